@@ -27,7 +27,7 @@ override DROVER_TOOLS := $(abspath $(DROVER_TOOLS))
 export DROVER_TOOLS
 
 CDK  := $(DROVER_TOOLS)/cdk/node_modules/.bin/cdk
-KUBE := $(DROVER_TOOLS)/kube/bin/kube-apiserver
+KUBE := $(DROVER_TOOLS)/kube/bin/kubelet
 LINT := $(DROVER_TOOLS)/lint/bin/golangci-lint
 RIE  := $(DROVER_TOOLS)/rie/bin/aws-lambda-rie
 MOTO := $(if $(shell command -v moto_server),,$(DROVER_TOOLS)/moto/bin/moto_server)
@@ -111,7 +111,7 @@ $(LINT):
 	$(call conda,lint,golangci-lint=$(LINT_VERSION))
 
 $(KUBE):
-	$(call conda,kube,kubernetes-server=$(KUBE_VERSION) kubernetes-client=$(KUBE_VERSION) etcd)
+	$(call conda,kube,kubernetes-server=$(KUBE_VERSION) kubernetes-node=$(KUBE_VERSION) kubernetes-client=$(KUBE_VERSION) etcd)
 
 $(DROVER_TOOLS)/moto/bin/moto_server:
 	$(call conda,moto,python=3.12 moto=$(MOTO_VERSION) jsonpath-ng)
