@@ -95,28 +95,28 @@ func news(before, after catalog.Record) []note {
 func imageNews(before, after []catalog.Choice) []note {
 	var notes []note
 	for _, next := range after {
-		text := fmt.Sprintf("the %s image is %s", next.Platform(), label(next.ID, next.Name))
-		switch last, had := forPlatform(before, next); {
+		text := fmt.Sprintf("the %s image is %s", next.Hardware(), label(next.ID, next.Name))
+		switch last, had := forHardware(before, next); {
 		case had && last.ID != next.ID:
-			text = fmt.Sprintf("the %s image changes from %s to %s", next.Platform(), last.ID, label(next.ID, next.Name))
+			text = fmt.Sprintf("the %s image changes from %s to %s", next.Hardware(), last.ID, label(next.ID, next.Name))
 		case had && last.TooYoung && !next.TooYoung:
-			text += ", and now meets images.minimumAge"
+			text += ", and need wait no longer: " + next.Why
 		case had:
 			continue
 		}
 		notes = append(notes, note{slog.LevelInfo, text})
 	}
 	for _, last := range before {
-		if _, has := forPlatform(after, last); !has {
-			notes = append(notes, note{slog.LevelWarn, fmt.Sprintf("there is no %s image any more; it was %s", last.Platform(), last.ID)})
+		if _, has := forHardware(after, last); !has {
+			notes = append(notes, note{slog.LevelWarn, fmt.Sprintf("there is no %s image any more; it was %s", last.Hardware(), last.ID)})
 		}
 	}
 	return notes
 }
 
-func forPlatform(choices []catalog.Choice, like catalog.Choice) (catalog.Choice, bool) {
+func forHardware(choices []catalog.Choice, like catalog.Choice) (catalog.Choice, bool) {
 	for _, c := range choices {
-		if c.Platform() == like.Platform() {
+		if c.Hardware() == like.Hardware() {
 			return c, true
 		}
 	}

@@ -16,9 +16,10 @@ type EC2 = ec2.DescribeImagesAPIClient
 // Describe returns, by id, those of the images that can be launched. One that
 // is deregistered, disabled, pending or not shared is absent, and no error.
 func Describe(ctx context.Context, api EC2, ids ...string) (map[string]Image, error) {
-	const valuesPerFilter = 200
+	// EC2 takes 200 filter values in a call, and the filter on the state is one of them.
+	const idsPerCall = 199
 	byID := map[string]Image{}
-	for batch := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), valuesPerFilter) {
+	for batch := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), idsPerCall) {
 		// Unlike ImageIds, the filter does not fail the call over one unknown id.
 		images, err := describe(ctx, api, nil, filter("image-id", batch...))
 		if err != nil {

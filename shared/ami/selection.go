@@ -1,6 +1,7 @@
 package ami
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,17 +29,13 @@ type Parameter struct {
 	Kubelet      string
 }
 
-// Serve returns one entry for each variant that the parameter's image serves.
-func (p Parameter) Serve(image Image) []Image {
-	if p.Kubelet != "" {
-		image.Kubelet = p.Kubelet
-	}
-	images := make([]Image, len(p.Variants))
-	for i, variant := range p.Variants {
-		images[i] = image
-		images[i].Variant = variant
-	}
-	return images
+// Serve completes one of the parameter's images with what the alias says of it,
+// as the entry for one of its variants.
+func (p Parameter) Serve(image Image, variant Variant) Image {
+	image.Architecture = cmp.Or(image.Architecture, p.Architecture)
+	image.Kubelet = cmp.Or(p.Kubelet, image.Kubelet)
+	image.Variant = variant
+	return image
 }
 
 // A Search is one DescribeImages query.

@@ -3,7 +3,6 @@ package ami
 import (
 	"errors"
 	"fmt"
-	"regexp"
 
 	"k8s.io/apimachinery/pkg/util/version"
 )
@@ -45,20 +44,4 @@ func minorVersion(text string) (*version.Version, error) {
 		return nil, fmt.Errorf("read the Kubernetes version: %w", err)
 	}
 	return v, nil
-}
-
-// publishedName matches only the naming schemes of AWS and Canonical: in any
-// other name, a number like 1.40 may be the version of anything.
-var publishedName = regexp.MustCompile(`^(?:` +
-	`amazon-eks-(?:arm64-|gpu-)?node-(?:al2023-(?:x86_64|arm64)-[a-z]+-)?` +
-	`|bottlerocket-aws-k8s-` +
-	`|Windows_Server-\d+-English-(?:Core|Full)-EKS_Optimized-` +
-	`|ubuntu-eks(?:-pro)?/k8s_` +
-	`)(1\.\d+)[-/]`)
-
-func kubeletInName(name string) string {
-	if match := publishedName.FindStringSubmatch(name); match != nil {
-		return match[1]
-	}
-	return ""
 }

@@ -4,15 +4,24 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/nodedrover/drover/shared/instancetype"
 )
 
-// Suits reports whether the image is the one to boot on an instance type. There
-// is no fallback: a GPU node without its drivers joins and then runs nothing.
-func (i Image) Suits(t instancetype.Type) bool {
-	return i.Architecture == t.Architecture && (i.Variant == AnyVariant || i.Variant == variantFor(t))
+// ErrUnsuited means that none of a group's images is one for an instance type.
+var ErrUnsuited = errors.New("no image suits it")
+
+// Hardware names what the image is built for, by its alias or else by its name,
+// such as "amd64 nvidia". Images for the same hardware are rivals, of which a
+// group runs one.
+func (i Image) Hardware() string {
+	if i.Variant != AnyVariant {
+		return i.Platform()
+	}
+	if contents := ReadName(i.Name); contents.Accelerated() {
+		i.Variant = contents.Variants[0]
+	}
+	return i.Platform()
 }
 
 // variantFor gives Standard to types with other makers' accelerators, for which
@@ -27,59 +36,85 @@ func variantFor(t instancetype.Type) Variant {
 	return Standard
 }
 
-// For returns the first of the images that suits the instance type.
-func For(images []Image, t instancetype.Type) (Image, bool) {
-	if i := slices.IndexFunc(images, func(image Image) bool { return image.Suits(t) }); i >= 0 {
-		return images[i], true
+// A fit says how well an image suits some hardware. A greater one is better.
+type fit int
+
+const (
+	unfit fit = iota
+	// spareDrivers is an accelerated image on a type that has no use for its drivers.
+	spareDrivers
+	// unknownDrivers is an image whose name does not say what it holds.
+	unknownDrivers
+	exactFit
+)
+
+// fit has no fallback for an accelerator: a GPU node without its drivers joins,
+// and then runs nothing.
+func (i Image) fit(architecture string, need Variant) fit {
+	if i.Architecture != architecture {
+		return unfit
 	}
-	return Image{}, false
-}
-
-// An Assignment says which image each of a group's instance types boots.
-type Assignment struct {
-	// Images is keyed by the instance type's name.
-	Images map[string]Image
-	// Unsuited holds the types that no image suits, in the order given.
-	Unsuited []Unsuited
-}
-
-// Unsuited is an instance type without an image.
-type Unsuited struct {
-	InstanceType string
-	// Needs is the platform that is missing.
-	Needs string
-}
-
-func (u Unsuited) String() string {
-	return fmt.Sprintf("no image suits %s, which needs %s", u.InstanceType, u.Needs)
-}
-
-// Assign gives each instance type its image, and fails when none gets one. The
-// caller must not let a type that a live group launches drop out as Unsuited.
-func Assign(images []Image, types []instancetype.Type) (Assignment, error) {
-	if len(images) == 0 {
-		return Assignment{}, errors.New("there is no image to launch")
+	if i.Variant != AnyVariant {
+		if i.Variant == need {
+			return exactFit
+		}
+		return unfit
 	}
-	a := Assignment{Images: map[string]Image{}}
-	var reasons []string
-	for _, t := range types {
-		if image, ok := For(images, t); ok {
-			a.Images[t.Name] = image
+	named := ReadName(i.Name).Variants
+	switch {
+	case slices.Contains(named, need):
+		return exactFit
+	case len(named) == 0:
+		return unknownDrivers
+	case need == Standard:
+		return spareDrivers
+	}
+	return unfit
+}
+
+// Best returns the first of the images that suit the hardware best.
+func Best(images []Image, architecture string, need Variant) (Image, bool) {
+	var chosen Image
+	best := unfit
+	for _, image := range images {
+		if f := image.fit(architecture, need); f > best {
+			chosen = image
+			best = f
+		}
+	}
+	return chosen, best != unfit
+}
+
+// For returns the image that an instance type should boot, or ErrUnsuited.
+func For(images []Image, t instancetype.Type) (Image, error) {
+	if t.Architecture == "" {
+		return Image{}, fmt.Errorf("%w: it needs an architecture that EKS does not support", ErrUnsuited)
+	}
+	image, found := Best(images, t.Architecture, variantFor(t))
+	if !found {
+		return Image{}, fmt.Errorf("%w: it needs %s %s", ErrUnsuited, t.Architecture, variantFor(t))
+	}
+	return image, nil
+}
+
+// Distinguish gives an accelerated image the variants that its name tells, where
+// its architecture has another image too. Launch templates and published
+// parameters are named by architecture and variant, so two would otherwise clash.
+func Distinguish(images []Image) []Image {
+	var distinct []Image
+	for _, image := range images {
+		contents := ReadName(image.Name)
+		shared := slices.ContainsFunc(images, func(other Image) bool {
+			return other.Architecture == image.Architecture && other.ID != image.ID
+		})
+		if image.Variant != AnyVariant || !contents.Accelerated() || !shared {
+			distinct = append(distinct, image)
 			continue
 		}
-		u := Unsuited{t.Name, Image{Architecture: t.Architecture, Variant: variantFor(t)}.Platform()}
-		if t.Architecture == "" {
-			u.Needs = "an architecture that EKS does not support"
-		} else if images[0].Variant == AnyVariant {
-			u.Needs = t.Architecture
+		for _, variant := range contents.Variants {
+			image.Variant = variant
+			distinct = append(distinct, image)
 		}
-		a.Unsuited, reasons = append(a.Unsuited, u), append(reasons, u.String())
 	}
-	switch {
-	case len(types) == 0:
-		return a, errors.New("there is no instance type to launch")
-	case len(a.Images) == 0:
-		return a, errors.New(strings.Join(reasons, "; "))
-	}
-	return a, nil
+	return distinct
 }

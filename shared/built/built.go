@@ -4,9 +4,11 @@ package built
 
 import (
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodedrover/drover/shared/ami"
 	"github.com/nodedrover/drover/shared/feature/nfd"
 	"github.com/nodedrover/drover/shared/nodegroup"
 	"github.com/nodedrover/drover/shared/state"
@@ -34,10 +36,29 @@ type Build struct {
 	// its instances run, an adopted group's own included. One that has been
 	// deleted has no hashes.
 	Known []Version `json:"known,omitzero"`
+	// Followed says what the group's references stand for, $Latest included, while it has no Templates.
+	Followed []Source `json:"followed,omitzero"`
+
+	// Awaited are the images that a Held group could take now, if a person asked.
+	Awaited []string `json:"awaited,omitzero"`
+	// Leaves lists the images that the Templates knowingly go back from. A downgrade
+	// from any other was chosen before the group came to launch it.
+	Leaves []string `json:"leaves,omitzero"`
+	// Verdicts answer the group's image orders, even in a build that failed.
+	Verdicts []Verdict `json:"verdicts,omitzero"`
 
 	// Subnets and NodeRoleARN are set for a created group.
 	Subnets     []Subnet `json:"subnets,omitzero"`
 	NodeRoleARN string   `json:"nodeRoleARN,omitzero"`
+}
+
+// A Verdict is the catalog's answer to a person's order for an image.
+type Verdict struct {
+	// Order is the order's id, and Group the Auto Scaling group that it is for.
+	Order string `json:"order"`
+	Group string `json:"group"`
+	// Refusal is empty while the order is obeyed. Its words follow "the image is".
+	Refusal string `json:"refusal,omitzero"`
 }
 
 // A Subnet is somewhere to launch.
@@ -59,10 +80,16 @@ type Version struct {
 	// the image is all that changed.
 	SettingsHash string `json:"settingsHash,omitzero"`
 
-	ImageID   string `json:"imageID,omitzero"`
-	ImageName string `json:"imageName,omitzero"`
+	ImageID      string    `json:"imageID,omitzero"`
+	ImageName    string    `json:"imageName,omitzero"`
+	ImageCreated time.Time `json:"imageCreated,omitzero"`
 	// Kubelet is the image's Kubernetes version, such as 1.34, when it is known.
 	Kubelet string `json:"kubelet,omitzero"`
+}
+
+// Image returns what the version records of its image.
+func (v Version) Image() ami.Image {
+	return ami.Image{ID: v.ImageID, Name: v.ImageName, Created: v.ImageCreated, Kubelet: v.Kubelet}
 }
 
 // Ref points at the version.
@@ -117,6 +144,11 @@ func (b Build) Find(ref nodegroup.Ref) (Version, bool) {
 		}
 		if t.Source != nil && (t.Source.Ref == ref || t.Source.Version.Ref() == ref) {
 			return t.Source.Version, true
+		}
+	}
+	for _, source := range b.Followed {
+		if source.Ref == ref {
+			return source.Version, true
 		}
 	}
 	for _, v := range b.Known {

@@ -16,28 +16,29 @@ const maxPassed = 20
 
 // decide answers one question from a snapshot in which all its reads succeeded.
 // It is pure, and leaves the record's identifying fields to the caller.
-func decide(q question, s snapshot, p policy) Record {
-	f := s.field(q)
-	p.recalled = f.recalled
+func decide(q question, s snapshot) Record {
+	p := s.policy(q)
 	var judged []candidate
-	for _, l := range f.lines {
+	for _, l := range s.lines(q, p) {
 		judged = append(judged, p.judgeLine(l)...)
 	}
-	platforms := map[string][]candidate{}
+	rivals := map[string][]candidate{}
 	for _, c := range judged {
 		if c.Architecture != "" {
-			platforms[c.Platform()] = append(platforms[c.Platform()], c)
+			rivals[c.hardware] = append(rivals[c.hardware], c)
 		}
 	}
-	r := Record{Warnings: f.warnings}
-	for _, platform := range slices.Sorted(maps.Keys(platforms)) {
-		if choice, ok := p.choose(platforms[platform], s.incumbent(q, platform)); ok {
-			r.Images = append(r.Images, choice)
+	choices := map[string]Choice{}
+	for hardware := range rivals {
+		if choice, ok := p.choose(rivals[hardware], s.incumbent(q, hardware)); ok {
+			choices[hardware] = choice
 		}
 	}
-	slices.SortFunc(r.Images, func(a, b Choice) int { return ami.ByDate(a.Image, b.Image) })
-	r.Passed, r.MorePassed = p.passed(judged, r)
-	r.Warnings = append(r.Warnings, p.warnings(r.Images)...)
+	r := Record{Verdicts: p.obey(s, choices, judged)}
+	r.Images = slices.SortedFunc(maps.Values(choices), func(a, b Choice) int { return ami.ByDate(a.Image, b.Image) })
+	r.Leaves = p.leaves(r.Images)
+	r.Passed, r.MorePassed = p.passed(judged, choices)
+	r.Warnings = append(s.termWarnings(q), p.warnings(r.Images)...)
 	if len(r.Images) == 0 {
 		r.Error = noImage(q, r)
 	}
@@ -58,56 +59,35 @@ func (p policy) judgeLine(l line) line {
 	return judged
 }
 
-// incumbent returns the group's last choice for the platform, as EC2 describes
+// incumbent returns the group's last choice for the hardware, as EC2 describes
 // it now. With none, the result is not described and so never acceptable.
-func (s snapshot) incumbent(q question, platform string) candidate {
-	for _, image := range q.previous {
-		if image.Platform() == platform {
-			c := s.candidate(image.ID, "kept, since nothing that the selector now names is acceptable")
-			c.Variant, c.Kubelet = image.Variant, image.Kubelet
-			return c
+func (s snapshot) incumbent(q question, hardware string) candidate {
+	for _, last := range q.previous {
+		if last.Hardware() == hardware {
+			image := s.image(last.ID)
+			image.Variant = last.Variant
+			image.Kubelet = last.Kubelet
+			return newCandidate(image, s.described(last.ID), "kept, since nothing that the selector now names is acceptable")
 		}
 	}
 	return candidate{}
 }
 
-// choose picks one platform's image. The incumbent matters when the terms no
-// longer lead to it, as when a cluster upgrade moves an alias to new parameters.
-func (p policy) choose(rivals []candidate, incumbent candidate) (Choice, bool) {
-	having := func(reason Reason) []candidate {
-		return slices.DeleteFunc(slices.Clone(rivals), func(c candidate) bool { return c.reason != reason })
-	}
-	prefer := ami.ByPreference(p.now)
-	if acceptable := having(""); len(acceptable) > 0 {
-		best := slices.MinFunc(acceptable, func(a, b candidate) int { return prefer(a.Image, b.Image) })
-		return Choice{Image: best.Image, Why: best.origin}, true
-	}
-	young := having(TooYoung)
-	// A platform with only outranked rivals is one that its parameter has left.
-	if len(having(Outranked)) < len(rivals) && p.judge(incumbent) == "" {
-		return Choice{Image: incumbent.Image, Why: incumbent.origin}, true
-	}
-	if len(young) == 0 {
-		return Choice{}, false
-	}
-	// The oldest comes of age first, so a group that takes it stays on it.
-	oldest := slices.MinFunc(young, func(a, b candidate) int {
-		return cmp.Or(a.Created.Compare(b.Created), prefer(a.Image, b.Image))
-	})
-	return Choice{Image: oldest.Image, Why: "the oldest candidate, though " + p.explain(oldest), TooYoung: true}, true
-}
-
 // passed lists the losers once each, those that an operator would ask about first.
-func (p policy) passed(judged []candidate, r Record) (listed []Passed, more int) {
-	order := []Reason{Quarantined, Recalled, Denied, Unavailable, TooYoung, Skewed, Outranked}
-	for i := range judged {
-		judged[i].reason = cmp.Or(judged[i].reason, Outranked)
+func (p policy) passed(judged []candidate, choices map[string]Choice) (listed []Passed, more int) {
+	order := []Reason{Quarantined, Recalled, Denied, Unavailable, TooYoung, LowerKubelet, Unsuitable, Skewed, Outranked}
+	for i, c := range judged {
+		// A wildcard matches years of images for other kubelets and systems, and only a newer one is news.
+		stale := (c.reason == LowerKubelet || c.reason == Unsuitable) && c.Created.Before(choices[c.hardware].Created)
+		if c.reason == "" || stale {
+			judged[i].reason = Outranked
+		}
 	}
 	slices.SortFunc(judged, func(a, b candidate) int {
 		return cmp.Or(slices.Index(order, a.reason)-slices.Index(order, b.reason), ami.ByDate(a.Image, b.Image))
 	})
 	seen := map[string]bool{}
-	for _, choice := range r.Images {
+	for _, choice := range choices {
 		seen[choice.ID] = true
 	}
 	for _, c := range judged {
@@ -138,7 +118,7 @@ func (p policy) warnings(choices []Choice) []string {
 		}
 	}
 	warn("no known image meets images.minimumAge: a new group starts on %s, and an existing one keeps what it has",
-		func(c Choice) bool { return c.TooYoung })
+		func(c Choice) bool { return c.TooYoung && !holds(p.launched, c.ID) })
 	warn("deprecated, but still the best choice: %s", func(c Choice) bool { return c.Deprecated(p.now) })
 	warn("more than three minor versions behind the control plane, which Kubernetes does not support: %s",
 		func(c Choice) bool { return errors.Is(ami.CheckSkew(c.Kubelet, p.kubernetes), ami.ErrKubeletTooOld) })

@@ -58,9 +58,10 @@ func (f *follower) publish(age time.Duration) string {
 func (f *follower) sees(id string) string {
 	q := question{group: &f.group, selector: config.AMISelector{{SSMParameter: parameter}}, previous: f.last.Images}
 	q.selection, _ = ami.Select(q.selector, "1.34")
-	s := snapshot{values: map[string]ami.Value{parameter: {ID: id}}, images: f.images, histories: f.known}
-	s.histories = s.advance([]question{q}, f.now)
-	f.known, f.last = s.histories, decide(q, s, policy{Images: f.group.Images, kubernetes: "1.34", now: f.now})
+	s := snapshot{values: map[string]ami.Value{parameter: {ID: id}}, images: f.images, histories: f.known, kubernetes: "1.34", now: f.now}
+	s.histories = s.advance([]question{q})
+	f.known = s.histories
+	f.last = decide(q, s)
 	if len(f.last.Images) == 0 {
 		return ""
 	}
@@ -117,7 +118,7 @@ func TestAHistoryOutlivesItsLastFollowerByThirtyDays(t *testing.T) {
 	f := follow(config.Images{})
 	f.sees(f.publish(0))
 	left := func(after time.Duration) int {
-		f.known = snapshot{histories: f.known}.advance(nil, f.now.Add(after))
+		f.known = snapshot{histories: f.known, now: f.now.Add(after)}.advance(nil)
 		return len(f.known)
 	}
 	equal(t, []int{left(0), left(30*day - time.Second), left(30 * day)}, []int{1, 1, 0})

@@ -1,27 +1,66 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/nodedrover/drover/shared/ami"
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/family"
 	"github.com/nodedrover/drover/shared/quarantine"
+	"github.com/nodedrover/drover/shared/rollout"
 )
 
 // A policy says which images one group accepts now.
 type policy struct {
 	config.Images
+	group string
+	// family is the class's, and empty for an adopted group.
+	family     family.Name
 	quarantine quarantine.Set
 	recalled   map[string]time.Time
 	kubernetes string
 	now        time.Time
+
+	// launched are the images that the group gives its new instances.
+	launched []candidate
+	// series are those of the launched images that the group's searches still match.
+	series []ami.Series
+	orders []rollout.ImageOrder
 }
 
-// judge returns what speaks against a candidate, or "". Age comes last, so that
-// TooYoung means that nothing else is wrong with it.
-func (p policy) judge(c candidate) Reason {
+func (s snapshot) policy(q question) policy {
+	p := policy{
+		Images: q.group.Images, group: q.group.Name, family: q.family, orders: q.orders,
+		quarantine: s.quarantine, recalled: s.recalled(q), kubernetes: s.kubernetes, now: s.now,
+	}
+	for _, launched := range q.launched {
+		image := s.image(launched.ID)
+		image.Kubelet = cmp.Or(launched.Kubelet, image.Kubelet)
+		c := newCandidate(image, s.described(image.ID), "")
+		p.launched = append(p.launched, c)
+		if c.series.Known() && s.searchesMatch(q, c.ID) {
+			p.series = append(p.series, c.series)
+		}
+	}
+	return p
+}
+
+func (s snapshot) searchesMatch(q question, id string) bool {
+	return slices.ContainsFunc(q.selection.Searches, func(search ami.Search) bool {
+		return holds(s.searches[search.String()].matches, id)
+	})
+}
+
+func holds(candidates []candidate, id string) bool {
+	return slices.ContainsFunc(candidates, func(c candidate) bool { return c.ID == id })
+}
+
+// forbids returns what rules a candidate out, whoever asks for it, or "".
+func (p policy) forbids(c candidate) Reason {
 	_, quarantined := p.quarantine.Image(c.ID)
 	_, recalled := p.recalled[c.ID]
 	switch {
@@ -35,17 +74,56 @@ func (p policy) judge(c candidate) Reason {
 		return Unavailable
 	case errors.Is(ami.CheckSkew(c.Kubelet, p.kubernetes), ami.ErrKubeletTooNew):
 		return Skewed
+	case !c.series.Boots(p.family):
+		return Unsuitable
+	}
+	return ""
+}
+
+// judge returns what keeps drover from choosing a candidate by itself, or "".
+// Age comes last, so that TooYoung means that nothing else is wrong with it.
+func (p policy) judge(c candidate) Reason {
+	if reason := p.forbids(c); reason != "" {
+		return reason
+	}
+	switch {
+	case p.leavesSeries(c):
+		return Unsuitable
+	case !c.pinned && p.lowersKubelet(c):
+		return LowerKubelet
 	case p.MinimumAge > 0 && (c.Created.IsZero() || c.Created.Add(p.MinimumAge).After(p.now)):
 		return TooYoung
 	}
 	return ""
 }
 
+// leavesSeries keeps a wide wildcard from switching FIPS on or off, say, by which
+// image happened to be built last.
+func (p policy) leavesSeries(c candidate) bool {
+	return c.searched && c.series.Known() && len(p.series) > 0 && !slices.Contains(p.series, c.series)
+}
+
+// lowersKubelet is false for the control plane's own version, so that a group
+// follows a control plane that goes back.
+func (p policy) lowersKubelet(c candidate) bool {
+	if ami.CompareKubelets(c.Kubelet, p.kubernetes) >= 0 {
+		return false
+	}
+	return slices.ContainsFunc(p.launched, func(launched candidate) bool {
+		return mayReplace(c, launched) && ami.CompareKubelets(c.Kubelet, launched.Kubelet) < 0
+	})
+}
+
+// mayReplace is true of a launched image whose architecture EC2 no longer tells.
+func mayReplace(c, launched candidate) bool {
+	return !launched.described || c.Architecture == launched.Architecture
+}
+
 // explain puts a candidate's reason into words that follow "it is".
 func (p policy) explain(c candidate) string {
 	switch c.reason {
 	case Denied:
-		return "listed in images.deny"
+		return "denied: listed in images.deny"
 	case Quarantined:
 		entry, _ := p.quarantine.Image(c.ID)
 		return entry.String()
@@ -54,7 +132,14 @@ func (p policy) explain(c candidate) string {
 	case Unavailable:
 		return "not offered by EC2: deregistered, disabled, still pending, not shared, or not among the account's allowed AMIs"
 	case Skewed:
-		return "built for Kubernetes " + c.Kubelet + ", which is newer than the cluster's " + p.kubernetes
+		return "skewed: built for Kubernetes " + c.Kubelet + ", which is newer than the cluster's " + p.kubernetes
+	case Unsuitable:
+		if !c.series.Boots(p.family) {
+			return fmt.Sprintf("unsuitable: its name says %s, and the class writes user data for %s", c.series, p.family)
+		}
+		return fmt.Sprintf("unsuitable: its name says %s, and the group launches %s", c.series, p.series[0])
+	case LowerKubelet:
+		return fmt.Sprintf("a downgrade of the kubelet, to %s; `drover roll %s --image %s` takes it", c.Kubelet, p.group, c.ID)
 	case TooYoung:
 		if c.Created.IsZero() {
 			return "undated, so it cannot be shown to meet images.minimumAge"

@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"github.com/nodedrover/drover/shared/ami"
+	"github.com/nodedrover/drover/shared/built"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/state"
 )
@@ -24,8 +25,13 @@ type Record struct {
 	Selector string `json:"selector,omitzero"`
 	// Kubernetes is the control plane's version when the answer was made.
 	Kubernetes string `json:"kubernetes,omitzero"`
-	// Images holds one image per platform, newest first.
+	// Images holds one image for each kind of hardware, newest first.
 	Images []Choice `json:"images,omitzero"`
+	// Leaves lists the images that the group launches, and that Images knowingly go
+	// back from.
+	Leaves []string `json:"leaves,omitzero"`
+	// Verdicts answer the group's image orders.
+	Verdicts []built.Verdict `json:"verdicts,omitzero"`
 	// Passed says why other candidates lost; MorePassed counts those left out.
 	Passed     []Passed `json:"passed,omitzero"`
 	MorePassed int      `json:"morePassed,omitzero"`
@@ -41,10 +47,13 @@ type Record struct {
 type Choice struct {
 	ami.Image
 	Why string `json:"why"`
-	// TooYoung is set when no candidate has reached the group's minimum age. A
-	// new group takes the image. A live group that does not already launch it
-	// keeps the templates it has.
+	// TooYoung is set when the image has not reached the group's minimum age. A
+	// new group takes it. A live group that does not already launch it keeps the
+	// templates it has.
 	TooYoung bool `json:"tooYoung,omitzero"`
+	// Latest is then the best of the candidates that are too young, which is the
+	// one for a person in a hurry.
+	Latest string `json:"latest,omitzero"`
 }
 
 // Passed is a candidate that was not chosen.
@@ -60,13 +69,15 @@ type Reason string
 
 // The reasons for passing over a candidate.
 const (
-	Denied      Reason = "denied"
-	Quarantined Reason = "quarantined"
-	Recalled    Reason = "recalled"
-	Unavailable Reason = "unavailable"
-	Skewed      Reason = "skewed"
-	TooYoung    Reason = "too-young"
-	Outranked   Reason = "outranked"
+	Denied       Reason = "denied"
+	Quarantined  Reason = "quarantined"
+	Recalled     Reason = "recalled"
+	Unavailable  Reason = "unavailable"
+	Skewed       Reason = "skewed"
+	Unsuitable   Reason = "unsuitable"
+	LowerKubelet Reason = "lower-kubelet"
+	TooYoung     Reason = "too-young"
+	Outranked    Reason = "outranked"
 )
 
 // ErrPending means that no refresh has answered this configuration yet.
@@ -88,7 +99,7 @@ func (r Record) Usable(digest string) ([]ami.Image, error) {
 	for i, choice := range r.Images {
 		images[i] = choice.Image
 	}
-	return images, nil
+	return ami.Distinguish(images), nil
 }
 
 // Choice returns the choice of the image with that id.

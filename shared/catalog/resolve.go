@@ -12,7 +12,9 @@ import (
 
 	"github.com/nodedrover/drover/shared/ami"
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/family"
 	"github.com/nodedrover/drover/shared/quarantine"
+	"github.com/nodedrover/drover/shared/rollout"
 	"github.com/nodedrover/drover/shared/state"
 )
 
@@ -22,6 +24,9 @@ type Sources struct {
 	EC2 ami.EC2
 	// Table may be nil, or not exist yet: there is then no history or quarantine.
 	Table *state.Table
+	// Launched says, by NodeGroup, what its Auto Scaling groups launch. When it is
+	// nil, that is read from the records of the groups function.
+	Launched map[string][]rollout.LaunchedImage
 }
 
 // A Resolution is the outcome of a refresh, not yet stored.
@@ -40,6 +45,7 @@ type memory struct {
 	records    map[string]state.Record[Record]
 	histories  map[string]state.Record[history]
 	quarantine quarantine.Set
+	groups     []rollout.State
 }
 
 // A question is what one group asks of the catalog.
@@ -47,6 +53,9 @@ type question struct {
 	group     *config.NodeGroup
 	selector  config.AMISelector
 	selection ami.Selection
+	// family is the class's, and empty for an adopted group.
+	family family.Name
+	standing
 	// previous is the last answer, provided that it was to the same selector.
 	previous []Choice
 }
@@ -67,26 +76,30 @@ func Resolve(ctx context.Context, from Sources, cfg *config.Config, kubernetes s
 		r.answers[q.group.Name] = record
 	}
 	var questions []question
+	live := standings(stored.groups, from.Launched)
 	for _, g := range followers(cfg) {
-		q := question{group: g, selector: cfg.Selector(g)}
+		q := question{group: g, selector: cfg.Selector(g), standing: live[g.Name]}
+		if class := cfg.NodeClass(g.NodeClass); class != nil {
+			q.family = class.AMIFamily
+		}
 		if last := stored.records[g.Name].Value; last.Selector == fingerprint(q.selector) {
 			q.previous = last.Images
 		}
 		if q.selection, err = ami.Select(q.selector, kubernetes); err != nil {
-			answer(q, Record{Error: err.Error()})
+			answer(q, Record{Error: err.Error(), Verdicts: refuseAll(q.orders, err)})
 			continue
 		}
 		questions = append(questions, q)
 	}
-	s := read(ctx, from, questions, values(stored.histories))
-	s.histories = s.advance(questions, now)
+	s := snapshot{now: now, kubernetes: kubernetes, quarantine: stored.quarantine, histories: values(stored.histories)}
+	s.read(ctx, from, questions)
 	r.nextHistories = s.histories
 	for _, q := range questions {
 		if f, failed := s.failure(q); failed {
 			r.failures[q.group.Name] = f
 			continue
 		}
-		answer(q, decide(q, s, policy{Images: q.group.Images, quarantine: stored.quarantine, kubernetes: kubernetes, now: now}))
+		answer(q, decide(q, s))
 	}
 	return r, nil
 }
@@ -103,13 +116,17 @@ func recall(ctx context.Context, t *state.Table) (m memory, err error) {
 	if m.histories, err = histories.Index(ctx, t); err != nil {
 		return memory{}, err
 	}
+	if m.groups, err = rollout.States.Values(ctx, t); err != nil {
+		return memory{}, err
+	}
 	m.quarantine, err = quarantine.Read(ctx, t)
 	return m, err
 }
 
 // advance returns the histories with this refresh's sightings added, and
 // without those that no group has followed for a long time.
-func (s snapshot) advance(questions []question, now time.Time) map[string]history {
+func (s snapshot) advance(questions []question) map[string]history {
+	now := s.now
 	var longest time.Duration
 	for _, q := range questions {
 		longest = max(longest, q.group.Images.MinimumAge)

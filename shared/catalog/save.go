@@ -88,7 +88,10 @@ func (r *Resolution) Announce(ctx context.Context, t *state.Table, publish func(
 			continue
 		}
 		// The other fields change nothing that is built.
-		current[group] = fingerprint(Record{Digest: record.Digest, Images: record.Images, Warnings: record.Warnings, Error: record.Error})
+		current[group] = fingerprint(Record{
+			Digest: record.Digest, Images: record.Images, Leaves: record.Leaves, Verdicts: record.Verdicts,
+			Warnings: record.Warnings, Error: record.Error,
+		})
 		if current[group] != last.Value[group] {
 			news = append(news, group)
 		}

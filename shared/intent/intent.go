@@ -65,9 +65,10 @@ type Intent struct {
 	// By is when an evacuated instance will be taken away. Without it the
 	// evacuation starts at once and is never forced.
 	By time.Time `json:"by,omitzero"`
-	// SkipCanary and IgnoreWindows qualify Roll.
-	SkipCanary    bool `json:"skipCanary,omitzero"`
-	IgnoreWindows bool `json:"ignoreWindows,omitzero"`
+	// Image, SkipCanary and IgnoreWindows qualify Roll.
+	Image         string `json:"image,omitzero"`
+	SkipCanary    bool   `json:"skipCanary,omitzero"`
+	IgnoreWindows bool   `json:"ignoreWindows,omitzero"`
 }
 
 // ID identifies the intent and its Outcome. IDs sort by time.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -95,7 +94,7 @@ func (s Source) successor(images []ami.Image) (ami.Image, error) {
 	}
 	var chosen ami.Image
 	for i, t := range s.Types {
-		image, err := imageFor(images, t)
+		image, err := ami.For(images, t)
 		if err != nil {
 			return ami.Image{}, fmt.Errorf("it launches %s, and %w", t.Name, err)
 		}
@@ -112,28 +111,35 @@ func (s Source) samePlatform(images []ami.Image) (ami.Image, error) {
 	if s.Image.ID == "" {
 		return ami.Image{}, errors.New("it names no instance type and its image cannot be described, so nothing says which architecture it needs")
 	}
-	want := ami.Image{Architecture: s.Image.Architecture, Variant: variantInName(s.Image)}
-	for _, image := range images {
-		if image.Architecture == want.Architecture && (image.Variant == ami.AnyVariant || image.Variant == want.Variant) {
-			return image, nil
+	architecture, variants := s.Image.Architecture, ami.ReadName(s.Image.Name).Variants
+	if len(variants) == 0 {
+		return onlyImage(images, s.Image)
+	}
+	if variants[0] == ami.Standard {
+		variants = variants[:1]
+	}
+	// AL2's gpu image serves two variants, so its successor must serve both.
+	var chosen ami.Image
+	for _, variant := range variants {
+		image, found := ami.Best(images, architecture, variant)
+		chosen = cmp.Or(chosen, image)
+		if !found || image.ID != chosen.ID {
+			return ami.Image{}, fmt.Errorf("it names no instance type, its image %s is for %s %s, and no selected image is", s.Image.ID, architecture, variants)
 		}
 	}
-	if want.Variant == ami.AnyVariant {
-		return ami.Image{}, fmt.Errorf("it names no instance type, and the name of its %s image %s does not say which variant it is: select images by id, name, tags or parameter", want.Architecture, s.Image.ID)
-	}
-	return ami.Image{}, fmt.Errorf("its image %s is %s, and no selected image is", s.Image.ID, want.Platform())
+	return chosen, nil
 }
 
-// variantInName reads only published names, which are those that tell the
-// kubelet's version. AL2's gpu image serves two variants, so it tells none.
-func variantInName(image ami.Image) ami.Variant {
-	switch {
-	case image.Kubelet == "" || strings.Contains(image.Name, "-gpu-"):
-		return ami.AnyVariant
-	case strings.Contains(image.Name, "-nvidia-"):
-		return ami.NVIDIA
-	case strings.Contains(image.Name, "-neuron-"):
-		return ami.Neuron
+// onlyImage is for an owner's image whose name tells no variant. It has a
+// successor only where there is no choice to make.
+func onlyImage(images []ami.Image, owners ami.Image) (ami.Image, error) {
+	candidates := slices.DeleteFunc(slices.Clone(images), func(image ami.Image) bool { return image.Architecture != owners.Architecture })
+	if len(candidates) == 0 {
+		return ami.Image{}, fmt.Errorf("its image %s is %s, and no selected image is", owners.ID, owners.Architecture)
 	}
-	return ami.Standard
+	named := ami.ReadName(owners.Name).Known()
+	if len(candidates) > 1 || (candidates[0].Variant != ami.AnyVariant && !named) {
+		return ami.Image{}, fmt.Errorf("it names no instance type, and the name of its %s image %s does not say which variant it is: select one image by id, name, tags or parameter", owners.Architecture, owners.ID)
+	}
+	return candidates[0], nil
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/nodedrover/drover/shared/ami"
 	"github.com/nodedrover/drover/shared/capacity"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/instancetype"
 	"github.com/nodedrover/drover/shared/nodeclass"
 )
 
@@ -78,7 +77,7 @@ func (in Input) usable() ([]part, []LeftOut, error) {
 	reservations := in.reservations()
 	for _, name := range in.Group.InstanceTypes {
 		own, err := in.partsOf(name, reservations)
-		if errors.Is(err, errNoImage) && slices.Contains(in.Launching, name) {
+		if errors.Is(err, ami.ErrUnsuited) && slices.Contains(in.Launching, name) {
 			return nil, leftOut, fmt.Errorf("the group launches %s, and %w", name, err)
 		}
 		if err != nil {
@@ -93,8 +92,6 @@ func (in Input) usable() ([]part, []LeftOut, error) {
 	return parts, leftOut, nil
 }
 
-var errNoImage = errors.New("no image suits it")
-
 func (in Input) partsOf(name string, reservations []nodeclass.Reservation) ([]part, error) {
 	t, known := in.Types[name]
 	if !known {
@@ -103,7 +100,7 @@ func (in Input) partsOf(name string, reservations []nodeclass.Reservation) ([]pa
 	if err := in.admits(t); err != nil {
 		return nil, err
 	}
-	image, err := imageFor(in.Images, t)
+	image, err := ami.For(in.Images, t)
 	if err != nil {
 		return nil, err
 	}
@@ -125,16 +122,4 @@ func (in Input) partsOf(name string, reservations []nodeclass.Reservation) ([]pa
 		return nil, errors.New("the class selects no active capacity reservation for it in the zones of its subnets")
 	}
 	return parts, nil
-}
-
-func imageFor(images []ami.Image, t instancetype.Type) (ami.Image, error) {
-	assigned, _ := ami.Assign(images, []instancetype.Type{t})
-	if len(assigned.Unsuited) > 0 {
-		return ami.Image{}, fmt.Errorf("%w: it needs %s", errNoImage, assigned.Unsuited[0].Needs)
-	}
-	image, ok := assigned.Images[t.Name]
-	if !ok {
-		return ami.Image{}, errNoImage
-	}
-	return image, nil
 }

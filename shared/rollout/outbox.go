@@ -46,7 +46,10 @@ type Reply struct {
 // An Image is a proven image id, and the SSM parameter that it goes to.
 type Image struct {
 	Parameter string `json:"parameter"`
-	ID        string `json:"id"`
+	// ID is empty when the parameter is to be deleted.
+	ID string `json:"id"`
+	// Withdrawn is the proven image that ID stands in for, while that one is quarantined.
+	Withdrawn string `json:"withdrawn,omitzero"`
 }
 
 // A Note is a line for the audit log and, with a Milestone, a notification.

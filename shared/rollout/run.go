@@ -26,8 +26,10 @@ type Run struct {
 	Step    Step      `json:"step"`
 	Started time.Time `json:"started"`
 	// Rollback, when set, says why the run is going back.
-	Rollback string   `json:"rollback,omitzero"`
-	Canaries []Canary `json:"canaries,omitzero"`
+	Rollback string `json:"rollback,omitzero"`
+	// Downgrade is set when the target has an older image than the group had.
+	Downgrade bool     `json:"downgrade,omitzero"`
+	Canaries  []Canary `json:"canaries,omitzero"`
 
 	// Batches and Replaced count those begun; Total is the most that were outdated.
 	Batches  int `json:"batches,omitzero"`

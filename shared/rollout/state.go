@@ -28,7 +28,8 @@ const (
 	Available Phase = "available"
 	Proved    Phase = "proved"
 	Promoted  Phase = "promoted"
-	// Held changes were aborted or quarantined, or the owner repointed the group.
+	// Held changes were aborted or quarantined, the owner repointed the group, or
+	// the group runs a quarantined image and has no other to take.
 	Held Phase = "held"
 	// Halted rollouts should go back, and have nothing to go back to.
 	Halted Phase = "halted"
@@ -73,6 +74,8 @@ type State struct {
 	// while an adopted group is on its owner's templates.
 	Live    Layout    `json:"live,omitzero"`
 	Pointed time.Time `json:"pointed,omitzero"`
+	// Launches are the images of the templates that the group points at, whoever made them.
+	Launches []LaunchedImage `json:"launches,omitzero"`
 	// Pointing is about to become Live.
 	Pointing Layout `json:"pointing,omitzero"`
 	// Good is what a rollback restores. Trial is set from a promotion until its
@@ -86,6 +89,8 @@ type State struct {
 
 	Paused bool  `json:"paused,omitzero"`
 	Order  Order `json:"order,omitzero"`
+	// ImageOrders are oldest first.
+	ImageOrders []ImageOrder `json:"imageOrders,omitzero"`
 	// Shelved is the id of a layout whose rollout was aborted.
 	Shelved string `json:"shelved,omitzero"`
 	Run     *Run   `json:"run,omitzero"`
@@ -101,6 +106,8 @@ type State struct {
 	LastCanary time.Time `json:"lastCanary,omitzero"`
 	// Asked is when a rebuild was last asked for, while one is needed.
 	Asked time.Time `json:"asked,omitzero"`
+	// RefreshAsked is when a refresh of the catalog was last asked for, while one is needed.
+	RefreshAsked time.Time `json:"refreshAsked,omitzero"`
 	// Leaving is when the group's release began, and Hooked when it last saw a hook.
 	Leaving time.Time `json:"leaving,omitzero"`
 	Hooked  time.Time `json:"hooked,omitzero"`
@@ -119,6 +126,7 @@ type Trouble struct {
 func (s State) Clone() State {
 	s.Tags, s.Proven, s.Published = slices.Clone(s.Tags), slices.Clone(s.Proven), slices.Clone(s.Published)
 	s.Moves, s.Evacuations = slices.Clone(s.Moves), slices.Clone(s.Evacuations)
+	s.ImageOrders = slices.Clone(s.ImageOrders)
 	s.Outbox = s.Outbox.clone()
 	if s.Run != nil {
 		run := *s.Run

@@ -1,0 +1,47 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nodedrover/drover/shared/ami"
+	"github.com/nodedrover/drover/shared/rollout"
+)
+
+// A standing is what a NodeGroup's Auto Scaling groups, taken together, launch
+// now and were asked to take.
+type standing struct {
+	launched []rollout.LaunchedImage
+	// orders are oldest first.
+	orders []rollout.ImageOrder
+}
+
+// standings is keyed by NodeGroup. Where seen is not nil, it says what they launch
+// in place of the records.
+func standings(states []rollout.State, seen map[string][]rollout.LaunchedImage) map[string]standing {
+	all := map[string]standing{}
+	for _, st := range states {
+		s := all[st.NodeGroup]
+		s.orders = append(s.orders, st.ImageOrders...)
+		slices.SortFunc(s.orders, func(a, b rollout.ImageOrder) int { return cmp.Compare(a.ID, b.ID) })
+		if seen == nil {
+			s.launch(st.Launches)
+		}
+		all[st.NodeGroup] = s
+	}
+	for group, images := range seen {
+		s := all[group]
+		s.launch(images)
+		all[group] = s
+	}
+	return all
+}
+
+func (s *standing) launch(images []rollout.LaunchedImage) {
+	for _, image := range images {
+		// An owner's template may name a parameter in place of an image.
+		if ami.IsID(image.ID) && !slices.Contains(s.launched, image) {
+			s.launched = append(s.launched, image)
+		}
+	}
+}
