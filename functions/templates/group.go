@@ -43,7 +43,9 @@ func (g *group) build(ctx context.Context) error {
 		return err
 	}
 	next.NodeGroup, next.Digest, next.Warnings, next.Error = g.Spec.Name, g.survey.Digest, b.Warnings, lasting(err)
+	next.Verdicts = g.verdicts()
 	if err != nil {
+		next.Awaited = nil
 		g.result.Errors[g.Name] = next.Error
 	}
 	if saveErr := g.save(ctx, next); saveErr != nil {
@@ -58,9 +60,21 @@ func (g *group) build(ctx context.Context) error {
 	return nil
 }
 
+// verdicts returns the catalog's answers to this group's own orders. A NodeGroup's
+// record also answers those of its other Auto Scaling groups.
+func (g *group) verdicts() []built.Verdict {
+	var own []built.Verdict
+	for _, verdict := range g.records[g.Spec.Name].Verdicts {
+		if verdict.Group == g.Name {
+			own = append(own, verdict)
+		}
+	}
+	return own
+}
+
 // realize stores a blueprint in IAM and EC2. With an error it returns the last build.
 func (g *group) realize(ctx context.Context, b blueprint.Blueprint) (built.Build, error) {
-	next := built.Build{Templates: g.last().Templates, NodeRoleARN: b.Resolved.Profile.RoleARN}
+	next := built.Build{Templates: g.last().Templates, Leaves: g.last().Leaves, Awaited: b.Awaited, NodeRoleARN: b.Resolved.Profile.RoleARN}
 	for _, subnet := range b.Resolved.Subnets {
 		next.Subnets = append(next.Subnets, built.Subnet{ID: subnet.ID, Zone: subnet.Zone})
 	}
@@ -71,6 +85,7 @@ func (g *group) realize(ctx context.Context, b blueprint.Blueprint) (built.Build
 		return g.last(), err
 	}
 	next.Templates = nil
+	next.Leaves = g.records[g.Spec.Name].Leaves
 	for _, t := range b.Templates {
 		id, number, err := g.store(ctx, t)
 		if err != nil {
@@ -86,7 +101,7 @@ func record(t blueprint.Template, id string, number int64) built.Template {
 		Version: built.Version{
 			TemplateID: id, Number: number,
 			Hash: t.Hashes.Content, NodeHash: t.Hashes.Node, SettingsHash: t.Hashes.Settings,
-			ImageID: t.Image.ID, ImageName: t.Image.Name, Kubelet: t.Image.Kubelet,
+			ImageID: t.Image.ID, ImageName: t.Image.Name, ImageCreated: t.Image.Created, Kubelet: t.Image.Kubelet,
 		},
 		Key: t.Key, Architecture: t.Image.Architecture, Variant: string(t.Image.Variant),
 		InstanceTypes: t.InstanceTypes, Allocatable: t.Allocatable, Features: &t.Features, SpotOnly: t.SpotOnly(), Source: t.Source,
@@ -100,6 +115,9 @@ func record(t blueprint.Template, id string, number int64) built.Template {
 func (g *group) save(ctx context.Context, next built.Build) (err error) {
 	last := g.last()
 	if next.Known, err = g.known(ctx, next); err != nil {
+		return err
+	}
+	if next.Followed, err = g.followed(ctx, next); err != nil {
 		return err
 	}
 	// A version that has fallen out of use is not worth a write by itself.
@@ -136,6 +154,14 @@ func (g *group) known(ctx context.Context, next built.Build) ([]built.Version, e
 		next.Known = append(next.Known, identity)
 	}
 	return next.Known, nil
+}
+
+// followed identifies what a group launches before it has templates of drover's.
+func (g *group) followed(ctx context.Context, next built.Build) ([]built.Source, error) {
+	if len(next.Templates) > 0 {
+		return nil, nil
+	}
+	return g.survey.Launches(ctx, g.Target, g.versions)
 }
 
 // inUse lists what a group, which may be nil, points at, runs and asks to keep.

@@ -14,6 +14,7 @@ import (
 	"github.com/nodedrover/drover/shared/inventory"
 	"github.com/nodedrover/drover/shared/launchtemplate"
 	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/userdata"
 )
 
 // An original is one of the owner's templates, and what launches from it or
@@ -120,7 +121,31 @@ func (s *Survey) copyOne(ctx context.Context, b *Blueprint, t Target, o original
 	if err != nil {
 		return err
 	}
+	if err := s.checkSwap(ctx, t, source, copied.Image, o.live); err != nil {
+		return err
+	}
 	b.Warnings = append(b.Warnings, warnings...)
 	s.add(b, t, Template{Template: copied, Source: &built.Source{Ref: o.ref, Version: identity}, Live: o.live}, types.Types)
 	return nil
+}
+
+func (s *Survey) checkSwap(ctx context.Context, t Target, source launchtemplate.Source, next ami.Image, live *inventory.Version) error {
+	if next.ID == source.Image.ID {
+		return nil
+	}
+	change := swap{
+		owners: ami.ReadName(source.Image.Name).Series, next: ami.ReadName(next.Name).Series,
+		userData: userdata.WrittenFor(aws.ToString(source.Data.UserData)),
+	}
+	if alias := t.Spec.AMISelectorTerms.Alias(); alias != nil && !change.next.Known() {
+		change.next.System = alias.Family
+	}
+	if live != nil {
+		image, err := s.image(ctx, live.ImageID())
+		if err != nil {
+			return err
+		}
+		change.live = ami.ReadName(image.Name).Series
+	}
+	return change.check(next.ID)
 }

@@ -4,6 +4,7 @@
 package blueprint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,9 @@ type Blueprint struct {
 	Templates []Template
 	// Held is set when the group is live, and one of the images is too young
 	// for it. It keeps the templates it has; the catalog's warning says why.
-	Held     bool
+	Held bool
+	// Awaited are the images that a person could then have it take at once.
+	Awaited  []string
 	LeftOut  []launchtemplate.LeftOut
 	Warnings []string
 	// Resolved is zero for an adopted group.
@@ -86,7 +89,10 @@ func (s *Survey) Draw(ctx context.Context, t Target, record catalog.Record, vers
 		b.Templates = nil
 		return b, err
 	}
-	b.Held = t.Live != nil && tooYoung(b.Templates, record)
+	if t.Live != nil {
+		b.Awaited = awaited(b.Templates, record)
+		b.Held = len(b.Awaited) > 0
+	}
 	return b, nil
 }
 
@@ -101,19 +107,22 @@ func (s *Survey) checkSkew(templates []Template) error {
 	return nil
 }
 
-// tooYoung reports whether a template would bring the group an image that has
-// not aged and that it does not launch already.
-func tooYoung(templates []Template, record catalog.Record) bool {
+// awaited returns the latest candidate for each template that would bring the group
+// an image that has not aged, and that it does not launch already.
+func awaited(templates []Template, record catalog.Record) []string {
 	launched := map[string]bool{}
 	for _, t := range templates {
 		if t.Live != nil {
 			launched[t.Live.ImageID()] = true
 		}
 	}
-	return slices.ContainsFunc(templates, func(t Template) bool {
-		choice, _ := record.Choice(t.Image.ID)
-		return choice.TooYoung && !launched[t.Image.ID]
-	})
+	var ids []string
+	for _, t := range templates {
+		if choice, _ := record.Choice(t.Image.ID); choice.TooYoung && !launched[t.Image.ID] {
+			ids = append(ids, cmp.Or(choice.Latest, choice.ID))
+		}
+	}
+	return distinct(ids)
 }
 
 func distinct(texts []string) []string {

@@ -150,6 +150,26 @@ func (t Target) launching() []string {
 	return types
 }
 
+// Launches identifies the versions that a target's live group points at.
+func (s *Survey) Launches(ctx context.Context, t Target, versions *inventory.Reader) ([]built.Source, error) {
+	var launches []built.Source
+	for _, slot := range t.slots() {
+		v, found, err := versions.Find(ctx, slot.Ref)
+		if err != nil {
+			return nil, err
+		}
+		if !found {
+			continue
+		}
+		identity, err := s.Identify(ctx, v)
+		if err != nil {
+			return nil, err
+		}
+		launches = append(launches, built.Source{Ref: slot.Ref, Version: identity})
+	}
+	return launches, nil
+}
+
 // Identify describes anybody's version as a Build does.
 func (s *Survey) Identify(ctx context.Context, v inventory.Version) (built.Version, error) {
 	image, err := s.image(ctx, v.ImageID())
@@ -163,7 +183,7 @@ func (s *Survey) Identify(ctx context.Context, v inventory.Version) (built.Versi
 	return built.Version{
 		TemplateID: v.TemplateID, Number: v.Number,
 		Hash: hashes.Content, NodeHash: hashes.Node, SettingsHash: hashes.Settings,
-		ImageID: v.ImageID(), ImageName: image.Name, Kubelet: image.Kubelet,
+		ImageID: v.ImageID(), ImageName: image.Name, ImageCreated: image.Created, Kubelet: image.Kubelet,
 	}, nil
 }
 
