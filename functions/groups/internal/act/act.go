@@ -37,8 +37,8 @@ type Actor struct {
 	scaling *autoscaling.Client
 	ec2     *ec2.Client
 	bus     events.Bus
-	// asked is when a rebuild was last asked for, in Unix seconds.
-	asked atomic.Int64
+	// These say when a rebuild and a refresh were last asked for, in Unix nanoseconds.
+	rebuildAsked, refreshAsked atomic.Int64
 }
 
 // New makes no call.
@@ -95,7 +95,9 @@ func (a *Actor) do(ctx context.Context, name string, g *nodegroup.Group, action 
 	case machine.Discard:
 		return a.discard(ctx, action.Instance)
 	case machine.Rebuild:
-		return a.askRebuild(ctx)
+		return a.ask(ctx, &a.rebuildAsked, time.Minute, events.RebuildRequested{Cluster: a.env.Cluster()})
+	case machine.Refresh:
+		return a.ask(ctx, &a.refreshAsked, 5*time.Second, events.RefreshRequested{Cluster: a.env.Cluster()})
 	case machine.SetDesired:
 		return a.setDesired(ctx, name, action.Desired)
 	case machine.EnterStandby:
@@ -108,14 +110,14 @@ func (a *Actor) do(ctx context.Context, name string, g *nodegroup.Group, action 
 	return a.configure(ctx, name, g, action)
 }
 
-// askRebuild asks at most once a minute. A rebuild covers every group, and one for each
-// of hundreds would fill the account's concurrency for hours.
-func (a *Actor) askRebuild(ctx context.Context) error {
-	last, now := a.asked.Load(), a.env.Clock.Now().Unix()
-	if now-last < 60 || !a.asked.CompareAndSwap(last, now) {
+// ask sends a request unless the last was a short while ago. Each covers every group,
+// and one for each of hundreds would fill the account's concurrency for hours.
+func (a *Actor) ask(ctx context.Context, asked *atomic.Int64, every time.Duration, request events.Detail) error {
+	last, now := asked.Load(), a.env.Clock.Now().UnixNano()
+	if time.Duration(now-last) < every || !asked.CompareAndSwap(last, now) {
 		return errRepeated
 	}
-	return events.Publish(ctx, a.bus, events.RebuildRequested{Cluster: a.env.Cluster()})
+	return events.Publish(ctx, a.bus, request)
 }
 
 // patch works on a copy, since the snapshot's Nodes are shared.

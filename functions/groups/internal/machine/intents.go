@@ -172,24 +172,44 @@ func (m *machine) planEvacuation(i intent.Intent) string {
 }
 
 func (m *machine) roll(i intent.Intent) (string, error) {
+	if i.Image != "" {
+		return m.rollImage(i)
+	}
+	if err := m.mayRoll(); err != nil {
+		return "", err
+	}
 	target := m.target()
+	_, barred, _ := m.barred(target)
 	switch {
-	case len(m.Config.Selector(m.Spec)) == 0:
-		return "", errors.New("the group has no amiSelectorTerms, so drover builds no template for it")
+	case len(m.Build.Awaited) > 0 && (barred || target.IsZero()):
+		return "", errors.New("there is nothing to roll yet: " + m.awaited())
 	case target.IsZero():
 		return "", errors.New("the group's launch templates have not been built: " + m.Build.Error)
-	case m.st.Run != nil && m.st.Run.Rollback != "":
-		return "", errors.New("the group is rolling back; `drover abort` stops that")
+	case !barred && m.State.Phase == rollout.Current:
+		return "every node is up to date", nil
 	}
+	return m.orderRollout(i)
+}
+
+func (m *machine) mayRoll() error {
+	switch {
+	case len(m.Config.Selector(m.Spec)) == 0:
+		return errors.New("the group has no amiSelectorTerms, so drover builds no template for it")
+	case m.st.Run != nil && m.st.Run.Rollback != "":
+		return errors.New("the group is rolling back; `drover abort` stops that")
+	}
+	return nil
+}
+
+// orderRollout has the target taken all the way, whatever the mode.
+func (m *machine) orderRollout(i intent.Intent) (string, error) {
+	target := m.target()
 	entry, barred, known := m.barred(target)
 	if !known {
 		return "", errNotYet
 	}
 	if barred {
 		return "", fmt.Errorf("%s %s is %s; `drover quarantine remove` lifts that", entry.Kind, entry.ID, entry)
-	}
-	if m.State.Phase == rollout.Current {
-		return "every node is up to date", nil
 	}
 	if m.State.Phase == rollout.Held && !m.shows(m.st.Live) {
 		m.st.Live, m.st.Trial = rollout.Layout{}, false
@@ -213,6 +233,7 @@ func (m *machine) resume() {
 
 func (m *machine) abort() string {
 	m.st.Order = rollout.Order{}
+	m.withdrawOrders()
 	if m.st.Run == nil {
 		return "no rollout is running"
 	}

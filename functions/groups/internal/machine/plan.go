@@ -114,6 +114,8 @@ type (
 
 	// Rebuild asks the templates function to look at the groups now.
 	Rebuild struct{}
+	// Refresh asks the catalog function to choose the groups' images now.
+	Refresh struct{}
 )
 
 func (Create) action()       {}
@@ -135,6 +137,7 @@ func (Launch) action()       {}
 func (Isolate) action()      {}
 func (Discard) action()      {}
 func (Rebuild) action()      {}
+func (Refresh) action()      {}
 
 // A Result is what came of an Action.
 type Result struct {

@@ -1,42 +1,75 @@
 package machine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/nodedrover/drover/shared/built"
 	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/quarantine"
 	"github.com/nodedrover/drover/shared/rollout"
 )
 
-// publishImages queues the templates' images for SSM, one for each platform.
+// publishImages queues the templates' images for SSM, one for each platform. The
+// caller has seen that none is quarantined.
 func (m *machine) publishImages(templates []built.Template) {
 	for _, t := range templates {
-		if t.Architecture == "" || t.ImageID == "" {
-			continue
+		if t.Architecture != "" && t.ImageID != "" {
+			m.publish(rollout.Image{Parameter: m.parameter(t), ID: t.ImageID})
 		}
-		image := rollout.Image{Parameter: m.parameter(t), ID: t.ImageID}
-		same := func(i rollout.Image) bool { return i.Parameter == image.Parameter }
-		m.st.Outbox.Images = append(slices.DeleteFunc(m.st.Outbox.Images, same), image)
-		m.st.Published = append(slices.DeleteFunc(m.st.Published, same), image)
 	}
+}
+
+func (m *machine) publish(image rollout.Image) {
+	same := func(i rollout.Image) bool { return i.Parameter == image.Parameter }
+	m.st.Outbox.Images = append(slices.DeleteFunc(m.st.Outbox.Images, same), image)
+	m.st.Published = append(slices.DeleteFunc(m.st.Published, same), image)
 }
 
 func (m *machine) parameter(t built.Template) string {
 	return names.ProvenImages(m.Config.Cluster.Name) + m.Spec.Name + "/" + strings.TrimSuffix(t.Architecture+"-"+t.Variant, "-")
 }
 
-// retractImages puts the group's own image back in SSM, in place of one that was
-// proved and then quarantined before the group came to launch it.
+// retractImages keeps quarantined images out of SSM, and puts a proven one back
+// when its quarantine is lifted.
 func (m *machine) retractImages(current rollout.Layout) {
-	for _, image := range slices.Clone(m.st.Published) {
-		if slices.Contains(current.Images(), image.ID) {
-			continue
+	if len(m.st.Published) == 0 {
+		return
+	}
+	set, known := m.quarantine()
+	if !known {
+		return
+	}
+	for _, published := range slices.Clone(m.st.Published) {
+		var standIns []string
+		for _, t := range slices.Concat(current.Templates, m.st.Good.Templates) {
+			if m.parameter(t) == published.Parameter {
+				standIns = append(standIns, t.ImageID)
+			}
 		}
-		set, _ := fact(m, m.Quarantine, NeedQuarantine)
-		if _, barred := set.Image(image.ID); barred {
-			m.st.Published = slices.DeleteFunc(m.st.Published, func(i rollout.Image) bool { return i == image })
-			m.publishImages(slices.DeleteFunc(slices.Clone(current.Templates), func(t built.Template) bool { return m.parameter(t) != image.Parameter }))
+		if next := publishable(published, standIns, set); next != published {
+			m.publish(next)
 		}
 	}
+}
+
+// publishable returns what a parameter should hold: its proven image, or else the
+// first of the images that have served the group, or else nothing.
+func publishable(published rollout.Image, standIns []string, set quarantine.Set) rollout.Image {
+	allowed := func(id string) bool {
+		_, barred := set.Image(id)
+		return !barred && strings.HasPrefix(id, "ami-")
+	}
+	proven := cmp.Or(published.Withdrawn, published.ID)
+	if allowed(proven) {
+		return rollout.Image{Parameter: published.Parameter, ID: proven}
+	}
+	next := rollout.Image{Parameter: published.Parameter, Withdrawn: proven}
+	// The stand-in that is there stays, so that the parameter does not change for nothing.
+	standIns = slices.Insert(standIns, 0, published.ID)
+	if at := slices.IndexFunc(standIns, allowed); at >= 0 {
+		next.ID = standIns[at]
+	}
+	return next
 }

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nodedrover/drover/events"
@@ -27,10 +28,11 @@ func (m *machine) rollout() {
 		return
 	}
 	current, ok := m.current()
+	m.retractImages(current)
+	m.askRefresh(current)
 	if !ok {
 		return
 	}
-	m.retractImages(current)
 	// Until a deploy's templates are built, the target is about to change.
 	settled := m.Build.Digest == m.Digest
 	if m.st.Run != nil && settled && m.superseded(current) {
@@ -72,6 +74,8 @@ func (m *machine) consider(current rollout.Layout) {
 		m.point()
 	case len(changed) == 0 && len(outdated) == 0:
 		m.st.Phase, m.st.Order, m.st.Trial = rollout.Current, rollout.Order{}, false
+	case len(changed) > 0 && m.staleChoice(target, current):
+		m.waitForChoice()
 	case m.st.Shelved == target.ID():
 		m.rest(rollout.Held, "the rollout was stopped; `drover roll` starts it again")
 	case len(changed) == 0 && reach != config.ModeReplace:
@@ -80,12 +84,26 @@ func (m *machine) consider(current rollout.Layout) {
 	case len(changed) == 0:
 		m.start(target, rollout.Replace, count(len(outdated), "node")+" to replace")
 	case reach == config.ModeReport:
-		m.rest(rollout.Available, describe(target, current)+" is available; `drover roll` applies it")
+		m.rest(rollout.Available, m.describe(target, current)+" is available; `drover roll` applies it")
 	case reach == config.ModeProve && len(m.unproven(target, current)) == 0:
-		m.rest(rollout.Proved, describe(target, current)+" has passed its canary; `drover roll` applies it")
+		m.rest(rollout.Proved, m.describe(target, current)+" has passed its canary; `drover roll` applies it")
 	default:
-		m.start(target, rollout.Prove, describe(target, current))
+		m.start(target, rollout.Prove, m.describe(target, current))
+		if m.st.Run != nil {
+			m.st.Run.Downgrade = len(m.downgraded(current, target)) > 0
+		}
 	}
+}
+
+// waitForChoice leaves the group as it is until its images have been chosen again.
+func (m *machine) waitForChoice() {
+	m.st.Phase = rollout.Preparing
+	m.st.Outdated = 0
+	if m.Build.Held {
+		m.next("%s", m.awaited())
+		return
+	}
+	m.next("waiting for the catalog to choose again, as its last choice rests on old facts")
 }
 
 func (m *machine) stepProve(current rollout.Layout) {
@@ -98,7 +116,8 @@ func (m *machine) stepProve(current rollout.Layout) {
 		m.end(events.RolloutRejected, "rejected: "+failure+"; no node was touched")
 		return
 	}
-	if len(m.unproven(run.Target, current)) == 0 {
+	// Only an image that is known not to be quarantined may be published.
+	if _, known := m.quarantine(); known && len(m.unproven(run.Target, current)) == 0 {
 		m.publishImages(m.proven(run.Target))
 		run.Step, run.Canaries = rollout.Promote, nil
 		m.stepPromote(current)
@@ -116,7 +135,7 @@ func (m *machine) stepPromote(current rollout.Layout) {
 		if !m.st.Trial {
 			m.st.Good = current
 		}
-		m.note("promoting: new nodes get %s", describe(run.Target, current))
+		m.note("promoting: new nodes get %s", m.describe(run.Target, current))
 		m.st.Trial, m.st.Pointing, run.Step = true, run.Target, rollout.Replace
 		m.point()
 	}
@@ -170,7 +189,9 @@ func (m *machine) rollBack(f fault) {
 	m.announce(events.RolloutRolledBack, "rolling back: %s", f.reason)
 	m.callBack(rollout.Outdated)
 	m.st.Order = rollout.Order{}
+	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o rollout.ImageOrder) bool { return !slices.Contains(m.st.Good.Images(), o.Image) })
 	m.st.Run = &rollout.Run{Target: m.st.Good, Step: rollout.Restore, Started: m.Now, Rollback: f.reason}
+	m.st.Run.Downgrade = len(m.downgraded(m.st.Live, m.st.Good)) > 0
 	m.again(time.Second)
 }
 
@@ -201,7 +222,7 @@ func (m *machine) superseded(current rollout.Layout) bool {
 		return false
 	case run.Step == rollout.Prove || run.Step == rollout.Promote:
 		return true
-	case len(changes(target, current)) == 0 || m.moving(rollout.Outdated):
+	case len(changes(target, current)) == 0 || m.moving(rollout.Outdated) || m.staleChoice(target, current):
 		return false
 	case run.Rollback != "" && m.State.Phase != rollout.Halted:
 		return false

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/nodedrover/drover/events"
+	"github.com/nodedrover/drover/shared/awserr"
 	"github.com/nodedrover/drover/shared/function"
 	"github.com/nodedrover/drover/shared/intent"
 	"github.com/nodedrover/drover/shared/names"
@@ -38,8 +39,8 @@ func Permissions(s permission.Scope) []permission.Statement {
 		Why:     "Tell people how rollouts go.",
 		Actions: []string{"sns:Publish"}, Resources: []string{s.ARN("sns", names.Topic(s.Cluster()))},
 	}, {
-		Why:     "Publish proven image ids, one for each group and platform, under this stack's path.",
-		Actions: []string{"ssm:PutParameter"}, Resources: []string{s.ARN("ssm", "parameter"+names.ProvenImages(s.Cluster())+"*")},
+		Why:     "Publish proven image ids, one for each group and platform, under this stack's path, and withdraw those that are quarantined.",
+		Actions: []string{"ssm:DeleteParameter", "ssm:PutParameter"}, Resources: []string{s.ARN("ssm", "parameter"+names.ProvenImages(s.Cluster())+"*")},
 	}, {
 		Why:     "Keep the console output of a canary that failed. Its tags pick it out.",
 		Actions: []string{"ec2:GetConsoleOutput"}, Resources: []string{s.ARN("ec2", "instance/*")}, Conditions: s.Canary(),
@@ -119,11 +120,22 @@ func (s *Sender) publish(ctx context.Context, image rollout.Image) error {
 	}
 	ctx, cancel := s.env.Clock.WithTimeout(ctx, reach)
 	defer cancel()
+	if image.ID == "" {
+		return s.withdraw(ctx, image)
+	}
 	_, err := s.ssm.PutParameter(ctx, &ssm.PutParameterInput{
 		Name: &image.Parameter, Value: &image.ID, Type: ssmtypes.ParameterTypeString, Overwrite: aws.Bool(true),
 	})
 	if err != nil {
 		return fmt.Errorf("publish image %s as %s: %w", image.ID, image.Parameter, err)
+	}
+	return nil
+}
+
+func (s *Sender) withdraw(ctx context.Context, image rollout.Image) error {
+	_, err := s.ssm.DeleteParameter(ctx, &ssm.DeleteParameterInput{Name: &image.Parameter})
+	if err != nil && !awserr.Is(err, "ParameterNotFound") {
+		return fmt.Errorf("withdraw quarantined image %s from %s: %w", image.Withdrawn, image.Parameter, err)
 	}
 	return nil
 }

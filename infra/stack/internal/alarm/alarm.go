@@ -48,7 +48,7 @@ func All(cfg *config.Config, functions []function.Spec) []Alarm {
 		Name: "StoppedSweep", Meaning: "drover has not seen both AWS and Kubernetes for 10 minutes, so nodes may end undrained.",
 		Statistic: "Sum", Period: 5 * time.Minute, Periods: 2, Heartbeat: true,
 	}), own(metric.BlockedRollouts, Alarm{
-		Name: "BlockedRollout", Meaning: "A rollout has been blocked for 30 minutes. `drover status` says by what.",
+		Name: "BlockedRollout", Meaning: "For 30 minutes a rollout has been blocked, or a group has run a quarantined image. `drover status` says which.",
 		Statistic: "Maximum", Period: 5 * time.Minute, Periods: 6,
 	}), own(metric.FailedRollouts, Alarm{
 		Name: "FailedRollout", Meaning: "A rollout was rejected or rolled back. `drover history` says why.",
