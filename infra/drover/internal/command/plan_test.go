@@ -113,7 +113,7 @@ func TestPlanShowsTheDifferenceFromWhatTheGroupLaunches(t *testing.T) {
 	withManifests(w, prodWith("", "labels: {team: a}"), "plan").Want(t, 0, "replaces no node", `team=a"`)
 	old := w.Images.Latest(family.AL2023, "x86_64").ID()
 	w.Images.Publish(0, false)
-	withManifests(w, prodWith("userData: \"#!/bin/sh\\necho café\"", ""), "plan").Want(t, 0,
+	withManifests(w, prodWith("userData: \"#!/bin/sh\\necho café\"", ""), "plan", "--show-user-data").Want(t, 0,
 		"out of date", "-ImageId: "+old, "+ImageId: "+w.Images.Latest(family.AL2023, "x86_64").ID(), "+  echo café")
 	withManifests(w, prodWith("", "images: {minimumAge: 72h}"), "plan").Want(t, 0, "no change from", "younger than images.minimumAge")
 	withManifests(w, prodWith("", "images: {minimumAge: 7200h}"), "plan").Want(t, 0, "no change from", "no known image meets")

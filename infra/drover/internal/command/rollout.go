@@ -27,23 +27,6 @@ type steering struct {
 	wait    time.Duration
 }
 
-func rollCommand(h *host.Host) *cobra.Command {
-	s := &steering{
-		Intent: intent.Intent{Kind: intent.Roll},
-		short:  "Take the newest launch templates all the way, whatever the rollout mode",
-		long: `Prove the newest launch templates, promote them and replace the outdated nodes,
-whatever the group's rollout mode. It also ends a pause, and starts an aborted
-rollout again. With no group, it rolls each group that selects an image, adopted
-ones included. Disruption budgets hold as in any rollout.`,
-		concerns: func(s rollout.State) bool { return s.Phase != rollout.Unmanaged },
-		nothing:  "no group selects an image, so there is nothing to roll",
-	}
-	cmd := s.command(h)
-	cmd.Flags().BoolVar(&s.SkipCanary, "skip-canary", false, "promote without proving on a canary first")
-	cmd.Flags().BoolVar(&s.IgnoreWindows, "ignore-windows", false, "start batches outside the windows, and in blackouts")
-	return cmd
-}
-
 func pauseCommand(h *host.Host) *cobra.Command {
 	return (&steering{
 		Intent: intent.Intent{Kind: intent.Pause},

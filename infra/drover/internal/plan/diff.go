@@ -25,12 +25,27 @@ const (
 	Nodes Change = "nodes"
 )
 
-func compare(live inventory.Version, next launchtemplate.Template) (Change, string) {
+// A disclosure says how much of the user data a diff shows.
+type disclosure int
+
+const (
+	showNone disclosure = iota
+	// showDrovers shows the lines that drover wrote.
+	showDrovers
+	showAll
+)
+
+func compare(live inventory.Version, next launchtemplate.Template, show disclosure) (Change, string) {
 	// EC2 may return drover's own version in other words than it was sent.
 	if live.Holds(next) || string(launchtemplate.JSON(live.Data)) == string(launchtemplate.JSON(next.Data)) {
 		return None, ""
 	}
-	diff := udiff.Unified("live", "planned", readable(live.Data), readable(next.Data))
+	showLive := show
+	if show == showDrovers && live.Stamp == nil {
+		showLive = showNone // Somebody else wrote that version.
+	}
+	var mask userdata.Mask
+	diff := udiff.Unified("live", "planned", readable(live.Data, &mask, showLive), readable(next.Data, &mask, show))
 	if live.Stamp != nil && live.Stamp.Node == next.Hashes.Node && live.Stamp.Content != next.Hashes.Content {
 		return Labels, diff
 	}
@@ -38,15 +53,24 @@ func compare(live inventory.Version, next launchtemplate.Template) (Change, stri
 }
 
 // readable spells content as YAML, and ends it with the user data decoded.
-func readable(data launchtemplate.Data) string {
-	var decoded string
-	if data.UserData != nil {
-		// What is not base64 stays among the other fields.
-		if text, err := userdata.Decode(*data.UserData); err == nil {
-			text = strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\r", `\r`)
-			data.UserData, decoded = nil, "UserData: |\n  "+strings.ReplaceAll(text, "\n", "\n  ")+"\n"
-		}
-	}
+func readable(data launchtemplate.Data, mask *userdata.Mask, show disclosure) string {
+	encoded := data.UserData
+	data.UserData = nil
 	fields, _ := yaml.JSONToYAML(launchtemplate.JSON(data)) // It is valid JSON.
-	return string(fields) + decoded
+	if encoded == nil {
+		return string(fields)
+	}
+	text, err := userdata.Decode(*encoded)
+	if err != nil {
+		text = *encoded
+	}
+	switch show {
+	case showNone:
+		text = mask.All(text)
+	case showDrovers:
+		text = mask.Own(text)
+	case showAll:
+	}
+	text = strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\r", `\r`)
+	return string(fields) + "UserData: |\n  " + strings.ReplaceAll(text, "\n", "\n  ") + "\n"
 }

@@ -15,13 +15,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodedrover/drover/shared/ami"
 	"github.com/nodedrover/drover/shared/blueprint"
 	"github.com/nodedrover/drover/shared/catalog"
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/family"
 	"github.com/nodedrover/drover/shared/function"
 	"github.com/nodedrover/drover/shared/inventory"
 	"github.com/nodedrover/drover/shared/launchtemplate"
+	"github.com/nodedrover/drover/shared/nodegroup"
 	"github.com/nodedrover/drover/shared/quarantine"
+	"github.com/nodedrover/drover/shared/rollout"
 	"github.com/nodedrover/drover/shared/state"
 )
 
@@ -58,6 +62,10 @@ type Template struct {
 	Name   string `json:"name"`
 	Image  Image  `json:"image"`
 	Change Change `json:"change"`
+	// Downgrade is set when the image is an earlier build than the live one, or has a lower kubelet.
+	Downgrade bool `json:"downgrade"`
+	// LiveImage is the image that the group launches now in this template's place.
+	LiveImage string `json:"liveImage,omitzero"`
 	// Live is the version that Diff starts from, as id:number.
 	Live string `json:"live,omitzero"`
 	Diff string `json:"diff,omitzero"`
@@ -75,16 +83,24 @@ func (p Plan) Failed() int {
 	return len(slices.DeleteFunc(slices.Clone(p.Groups), func(g Group) bool { return g.Error == "" }))
 }
 
+// Options vary a plan.
+type Options struct {
+	// ShowUserData leaves the user's own lines in the diffs.
+	ShowUserData bool
+}
+
 type planner struct {
-	config     *config.Config
-	ec2        *ec2.Client
+	Options
+	config *config.Config
+	// versions holds what has been read of every group's templates.
+	versions   *inventory.Reader
 	survey     *blueprint.Survey
 	records    catalog.Records
 	quarantine quarantine.Set
 }
 
 // Make plans every group. It fails only when what they all need cannot be read.
-func Make(ctx context.Context, env function.Env, table *state.Table) (Plan, error) {
+func Make(ctx context.Context, env function.Env, table *state.Table, options Options) (Plan, error) {
 	compute := ec2.NewFromConfig(env.AWS)
 	survey, err := blueprint.Take(ctx, env, blueprint.Sources{
 		EC2: compute, IAM: iam.NewFromConfig(env.AWS), EKS: eks.NewFromConfig(env.AWS),
@@ -93,17 +109,32 @@ func Make(ctx context.Context, env function.Env, table *state.Table) (Plan, erro
 	if err != nil {
 		return Plan{}, err
 	}
-	sources := catalog.Sources{SSM: ssm.NewFromConfig(env.AWS), EC2: compute, Table: table}
+	p := planner{Options: options, config: env.Config, versions: inventory.NewReader(compute), survey: survey}
+	sources := catalog.Sources{SSM: ssm.NewFromConfig(env.AWS), EC2: compute, Table: table, Launched: p.launched(ctx)}
 	resolution, err := catalog.Resolve(ctx, sources, env.Config, survey.Cluster.Version, env.Clock.Now())
 	if err != nil {
 		return Plan{}, err
 	}
-	p := planner{config: env.Config, ec2: compute, survey: survey, records: resolution.Records(), quarantine: resolution.Quarantine()}
+	p.records = resolution.Records()
+	p.quarantine = resolution.Quarantine()
 	plan := Plan{Groups: []Group{}}
 	for i := range env.Config.NodeGroups {
 		plan.Groups = append(plan.Groups, p.nodeGroup(ctx, &env.Config.NodeGroups[i])...)
 	}
 	return plan, nil
+}
+
+// launched reads from AWS what each NodeGroup launches, since before a deploy no
+// record says. A group that cannot be read here fails again when it is planned.
+func (p planner) launched(ctx context.Context) map[string][]rollout.LaunchedImage {
+	images := map[string][]rollout.LaunchedImage{}
+	for _, target := range p.survey.Targets {
+		launches, _ := p.survey.Launches(ctx, target, p.versions)
+		for _, l := range launches {
+			images[target.Spec.Name] = append(images[target.Spec.Name], rollout.LaunchedImage{ID: l.Version.ImageID, Kubelet: l.Version.Kubelet})
+		}
+	}
+	return images
 }
 
 // newGroup has no nil list, so that the JSON has no null.
@@ -154,7 +185,7 @@ func (p planner) withoutImages(spec *config.NodeGroup) []Group {
 
 func (p planner) group(ctx context.Context, target blueprint.Target) Group {
 	g, record := newGroup(target.Spec, target.Name, target.Live != nil || target.Refusal != nil), p.records[target.Spec.Name]
-	b, err := p.survey.Draw(ctx, target, record, inventory.NewReader(p.ec2))
+	b, err := p.survey.Draw(ctx, target, record, p.versions)
 	g.Warnings, g.LeftOut, g.PassedOver = append(g.Warnings, b.Warnings...), append(g.LeftOut, b.LeftOut...), append(g.PassedOver, record.Passed...)
 	if err != nil {
 		g.Error = err.Error()
@@ -171,29 +202,70 @@ func (p planner) group(ctx context.Context, target blueprint.Target) Group {
 		if entry, condemned := p.quarantine.Template(t.Hashes.Content); condemned {
 			g.Warnings = append(g.Warnings, fmt.Sprintf("the content of %s will not be rolled out: it is %s", t.Name, entry))
 		}
-		g.Templates = append(g.Templates, planned(t, record))
+		if err := p.add(ctx, &g, target, t, planned(t, record)); err != nil {
+			g.Error = err.Error()
+			g.Templates = []Template{}
+			break
+		}
 	}
 	return g
 }
 
+// add compares a planned template with what the group launches in its place, and appends it.
+func (p planner) add(ctx context.Context, g *Group, target blueprint.Target, t blueprint.Template, out Template) error {
+	if t.Live == nil {
+		g.Templates = append(g.Templates, out)
+		return nil
+	}
+	live, err := p.survey.Identify(ctx, *t.Live)
+	if err != nil {
+		return err
+	}
+	out.Live = t.Live.Ref().String()
+	out.LiveImage = live.ImageID
+	out.Change, out.Diff = compare(*t.Live, t.Template, p.disclosure(target.Spec))
+	// A type that is new to the group is compared with its main template, which may be for other hardware.
+	out.Downgrade = launchesAny(target, t) && ami.Downgrade(live.Image(), t.Image)
+	g.Templates = append(g.Templates, out)
+
+	next := ami.ReadName(t.Image.Name).Series
+	if property := next.Lacks(ami.ReadName(live.ImageName).Series); next.Known() && property != "" {
+		g.Warnings = append(g.Warnings, fmt.Sprintf("image %s lacks %s, which the live image %s has", t.Image.ID, property, live.ImageID))
+	}
+	return nil
+}
+
+// launchesAny reports whether the live group launches any of the template's types.
+func launchesAny(target blueprint.Target, t blueprint.Template) bool {
+	return target.Spec.Adopted() || slices.ContainsFunc(target.Live.Slots(), func(slot nodegroup.Slot) bool {
+		return slices.ContainsFunc(slot.InstanceTypes, func(name string) bool { return slices.Contains(t.InstanceTypes, name) })
+	})
+}
+
+func (p planner) disclosure(spec *config.NodeGroup) disclosure {
+	class := p.config.NodeClass(spec.NodeClass)
+	switch {
+	case p.ShowUserData:
+		return showAll
+	case class != nil && family.Of(class.AMIFamily).Kubelet.Configured:
+		return showDrovers
+	}
+	return showNone
+}
+
 func planned(t blueprint.Template, record catalog.Record) Template {
 	choice, _ := record.Choice(t.Image.ID)
-	out := Template{
+	return Template{
 		InstanceTypes: append([]string{}, t.InstanceTypes...), Data: launchtemplate.JSON(t.Data), Allocatable: t.Allocatable,
 		Name: t.Name, Image: Image{t.Image.ID, t.Image.Name, choice.Why}, Change: New,
 	}
-	if t.Live != nil {
-		out.Live = t.Live.Ref().String()
-		out.Change, out.Diff = compare(*t.Live, t.Template)
-	}
-	return out
 }
 
 // held shows what the group goes on launching.
 func held(t blueprint.Template) Template {
 	return Template{
 		InstanceTypes: append([]string{}, t.InstanceTypes...), Data: launchtemplate.JSON(t.Live.Data), Allocatable: t.Allocatable,
-		Name: t.Live.TemplateName, Change: None, Live: t.Live.Ref().String(),
+		Name: t.Live.TemplateName, Change: None, Live: t.Live.Ref().String(), LiveImage: t.Live.ImageID(),
 		Image: Image{ID: t.Live.ImageID(), Why: "kept until a selected image meets images.minimumAge"},
 	}
 }

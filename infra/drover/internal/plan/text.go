@@ -69,6 +69,9 @@ func (t Template) write(w io.Writer) {
 		Nodes:  "differs from " + t.Live + ", so its nodes are out of date",
 	}[t.Change])
 	fmt.Fprintf(w, "    image: %s\n    why:   %s\n", named(t.Image.ID, t.Image.Name), t.Image.Why)
+	if t.Downgrade {
+		fmt.Fprintf(w, "    note:  this is a downgrade from %s\n", t.LiveImage)
+	}
 	if len(t.InstanceTypes) > 0 {
 		host.Columns(w, t.writeAllocatable)
 	}

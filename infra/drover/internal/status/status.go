@@ -73,8 +73,10 @@ type Rollout struct {
 	Started time.Time    `json:"started"`
 	Images  []string     `json:"images"`
 	// Rollback, when set, says why it is going back.
-	Rollback string   `json:"rollback,omitzero"`
-	Canaries []string `json:"canaries"`
+	Rollback string `json:"rollback,omitzero"`
+	// Downgrade is set when it goes to an earlier build, or to a lower kubelet.
+	Downgrade bool     `json:"downgrade"`
+	Canaries  []string `json:"canaries"`
 	// Replaced of Total nodes are gone.
 	Replaced int `json:"replaced"`
 	Total    int `json:"total"`
@@ -113,7 +115,7 @@ func fromRecord(name string, record rollout.State) Group {
 		total := max(run.Total, record.Outdated)
 		g.Rollout = &Rollout{
 			Step: run.Step, Started: run.Started, Images: append([]string{}, run.Target.Images()...), Rollback: run.Rollback,
-			Canaries: []string{}, Replaced: total - record.Outdated, Total: total,
+			Downgrade: run.Downgrade, Canaries: []string{}, Replaced: total - record.Outdated, Total: total,
 		}
 		for _, canary := range run.Canaries {
 			if canary.Instance != "" {

@@ -42,7 +42,7 @@ func (g Group) write(w io.Writer, now time.Time) {
 	}
 	row("launches", strings.Join(g.Images, ", "))
 	if r := g.Rollout; r != nil {
-		row("rollout", fmt.Sprintf("to %s, for %s", cmp.Or(strings.Join(r.Images, ", "), "new templates"), now.Sub(r.Started).Round(time.Second)))
+		row("rollout", fmt.Sprintf("%s, for %s", r.destination(), now.Sub(r.Started).Round(time.Second)))
 		row("cause", r.Rollback)
 		row("canary", strings.Join(r.Canaries, ", "))
 		row("progress", r.bar())
@@ -110,6 +110,14 @@ func (d Drain) String() string {
 		text += ": " + d.Blocker.String()
 	}
 	return fmt.Sprintf("%s; %s at %s", text, ending, host.Time(d.Deadline))
+}
+
+func (r *Rollout) destination() string {
+	text := "to " + cmp.Or(strings.Join(r.Images, ", "), "new templates")
+	if r.Downgrade {
+		return "a downgrade " + text
+	}
+	return text
 }
 
 func (r *Rollout) bar() string {
