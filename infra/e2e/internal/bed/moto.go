@@ -104,15 +104,23 @@ func (m *Moto) post(path string, body any) {
 	}
 }
 
+// A release is an image, and the parameter that is to name it.
+type release struct{ ID, Name, Parameter string }
+
+const recommended = "/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/x86_64/standard/recommended/image_id"
+
 // Publish releases a new AL2023 image, and returns its id.
 func (m *Moto) Publish() string {
 	m.releases++
-	release := struct{ ID, Name, Parameter string }{
-		fmt.Sprintf("ami-%017x", m.releases), fmt.Sprintf("amazon-eks-node-al2023-x86_64-standard-1.34-v202601%02d", m.releases),
-		"/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/x86_64/standard/recommended/image_id",
-	}
-	m.post("/bed/publish", release)
-	return release.ID
+	id := fmt.Sprintf("ami-%017x", m.releases)
+	name := fmt.Sprintf("amazon-eks-node-al2023-x86_64-standard-1.34-v202601%02d", m.releases)
+	m.post("/bed/publish", release{ID: id, Name: name, Parameter: recommended})
+	return id
+}
+
+// Recommend points AWS's parameter back at an image that was published before.
+func (m *Moto) Recommend(id string) {
+	m.post("/bed/publish", release{ID: id, Parameter: recommended})
 }
 
 // Table creates the table and the topic, for a test that deploys without CDK.

@@ -65,10 +65,11 @@ FakeAutoScalingGroup.instance_type = property(
 def publish(release):
     """Does what AWS does, and its API lets no account do."""
     ec2 = ec2_backends[DEFAULT_ACCOUNT_ID][REGION]
-    ec2.amis[release["ID"]] = Ami(
-        ec2, release["ID"], name=release["Name"], architecture="x86_64", state="available",
-        owner_id="602401143452", public=True, root_device_name="/dev/xvda", root_device_type="ebs",
-    )
+    if release["ID"] not in ec2.amis:
+        ec2.amis[release["ID"]] = Ami(
+            ec2, release["ID"], name=release["Name"], architecture="x86_64", state="available",
+            owner_id="602401143452", public=True, root_device_name="/dev/xvda", root_device_type="ebs",
+        )
     versions = ssm_backends[DEFAULT_ACCOUNT_ID][REGION]._parameters[release["Parameter"]]
     versions.append(Parameter(
         account_id=DEFAULT_ACCOUNT_ID, name=release["Parameter"], value=release["ID"], version=len(versions) + 1,
