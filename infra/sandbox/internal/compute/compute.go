@@ -16,6 +16,8 @@ import (
 type EC2 struct {
 	// MaxTemplates and MaxVersions are the quotas for the Region and for one template.
 	MaxTemplates, MaxVersions int
+	// Parameters must be set before a template names its image by a parameter.
+	Parameters Parameters
 
 	account      *wire.Account
 	ids          *sim.Rand

@@ -16,10 +16,11 @@ type model struct {
 	memoryGiB   float64
 	// interfaces is for each network card, and addresses for each interface.
 	interfaces, addresses int32
-	cards, efas           int32
-	storeGB               int64
-	xen                   bool
-	chips                 chips
+	// The last efas of the cards take an EFA each.
+	cards, efas int32
+	storeGB     int64
+	xen         bool
+	chips       chips
 }
 
 // chips are a type's GPUs or, when AWS makes them, its Neuron devices.
@@ -62,6 +63,7 @@ func models() []model {
 		{name: "g5.xlarge", maker: amd, vcpus: 4, memoryGiB: 16, interfaces: 4, addresses: 15, storeGB: 250, chips: chips{"NVIDIA", "A10G", 1, 22888, 0}},
 		{name: "g5g.xlarge", maker: graviton, vcpus: 4, memoryGiB: 8, interfaces: 4, addresses: 15, chips: chips{"NVIDIA", "T4g", 1, 16384, 0}},
 		{name: "p4d.24xlarge", maker: intel, vcpus: 96, memoryGiB: 1152, interfaces: 15, addresses: 50, cards: 4, efas: 4, storeGB: 8000, chips: chips{"NVIDIA", "A100", 8, 40960, 0}},
+		{name: "p6-b300.48xlarge", maker: intel, vcpus: 192, memoryGiB: 4096, interfaces: 4, addresses: 50, cards: 17, efas: 16, storeGB: 30400, chips: chips{"NVIDIA", "B300", 8, 275040, 0}},
 		{name: "inf2.xlarge", maker: amd, vcpus: 4, memoryGiB: 16, interfaces: 4, addresses: 15, chips: chips{"AWS", "Inferentia2", 1, 32768, 2}},
 		{name: "trn1.2xlarge", maker: intel, vcpus: 8, memoryGiB: 32, interfaces: 4, addresses: 15, storeGB: 474, chips: chips{"AWS", "Trainium", 1, 32768, 2}},
 		{name: "trn1.32xlarge", maker: intel, vcpus: 128, memoryGiB: 512, interfaces: 5, addresses: 50, cards: 8, efas: 8, storeGB: 7600, chips: chips{"AWS", "Trainium", 16, 32768, 2}},
@@ -125,7 +127,11 @@ func (m model) network() *types.NetworkInfo {
 		n.EfaInfo = &types.EfaInfo{MaximumEfaInterfaces: &m.efas}
 	}
 	for card := range cards {
-		n.NetworkCards = append(n.NetworkCards, types.NetworkCardInfo{NetworkCardIndex: &card, MaximumNetworkInterfaces: &m.interfaces})
+		kinds := []types.NetworkCardInterfaceType{types.NetworkCardInterfaceTypeInterface}
+		if card >= cards-m.efas {
+			kinds = append(kinds, types.NetworkCardInterfaceTypeEfa, types.NetworkCardInterfaceTypeEfaOnly)
+		}
+		n.NetworkCards = append(n.NetworkCards, types.NetworkCardInfo{NetworkCardIndex: &card, MaximumNetworkInterfaces: &m.interfaces, InterfaceTypes: kinds})
 	}
 	return n
 }

@@ -125,6 +125,12 @@ func (e *EC2) describeVersions(r *wire.Request, in *ec2.DescribeLaunchTemplateVe
 			return nil, err
 		}
 		for _, v := range versions {
+			if aws.ToBool(in.ResolveAlias) {
+				v, err = e.resolved(v)
+				if err != nil {
+					return nil, err
+				}
+			}
 			if d := t.describe(v); matches(d) {
 				chosen = append(chosen, d)
 			}

@@ -46,6 +46,11 @@ type EC2 struct {
 	// RefusedKeys are the KMS keys whose policy shuts launches out. An instance
 	// with a volume under one dies before it runs.
 	RefusedKeys []string
+	// KeysRefusedToAutoScaling have a key's default policy. That defers to IAM, so
+	// it admits a caller's own launch, and not Auto Scaling's service-linked role.
+	KeysRefusedToAutoScaling []string
+	// DefaultKey is the account's default EBS key, for encrypted volumes that name none.
+	DefaultKey string
 	// BootTime is how long a running instance takes to register, give or take a third.
 	BootTime time.Duration
 	// Boot, if set, may change a machine just before it registers.
@@ -76,6 +81,7 @@ type Instance struct {
 	Owner Owner
 
 	host        hardware
+	launcher    string
 	console     string
 	clientToken string
 	reservation *types.CapacityReservation

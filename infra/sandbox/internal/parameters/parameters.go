@@ -94,12 +94,40 @@ func (p *SSM) Set(name, value string) int64 {
 	}
 	stored := p.stored[name]
 	version := int64(len(stored.versions) + 1)
+	dataType := new("text")
+	if version > 1 {
+		dataType = stored.versions[version-2].DataType
+	}
 	stored.versions = append(stored.versions, types.Parameter{
 		Name: &name, ARN: new(arn(name)), Value: &value, Version: version,
-		Type: types.ParameterTypeString, DataType: new("text"), LastModifiedDate: new(p.account.Sim.Now()),
+		Type: types.ParameterTypeString, DataType: dataType, LastModifiedDate: new(p.account.Sim.Now()),
 	})
 	p.announce(name, operation)
 	return version
+}
+
+// imageDataType marks a parameter that holds an image's id.
+const imageDataType = "aws:ec2:image"
+
+// SetImage is Set with the data type that a launch template's parameter needs.
+// Later versions keep it.
+func (p *SSM) SetImage(name, id string) int64 {
+	version := p.Set(name, id)
+	p.stored[name].versions[version-1].DataType = new(imageDataType)
+	return version
+}
+
+// Image returns the id that EC2 reads from a parameter. AWS's public parameters
+// are taken whatever their data type.
+func (p *SSM) Image(reference string) (string, error) {
+	found, ok := p.find(reference)
+	if !ok {
+		return "", wire.Errorf("SsmInvalidParameter", "The parameter %s does not exist.", reference)
+	}
+	if *found.DataType != imageDataType && !public(*found.Name) {
+		return "", wire.Errorf("SsmInvalidParameter", "The parameter %s has the data type %s, and not %s.", reference, *found.DataType, imageDataType)
+	}
+	return *found.Value, nil
 }
 
 // Label moves a label to the parameter's latest version.

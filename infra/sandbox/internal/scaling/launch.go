@@ -21,6 +21,8 @@ import (
 type choice struct {
 	instances.Launch
 	weight int
+	// byRequirements is set when instance requirements chose the type.
+	byRequirements bool
 }
 
 // AddLaunchConfiguration stores a launch configuration. Of the data, the API
@@ -48,7 +50,7 @@ func (s *AutoScaling) choices(settings *types.AutoScalingGroup) ([]choice, error
 		if !ok {
 			return nil, invalid("Launch configuration name not found - Launch configuration %s not found", *name)
 		}
-		return []choice{{instances.Launch{Template: v}, 1}}, nil
+		return []choice{{Launch: instances.Launch{Template: v}, weight: 1}}, nil
 	}
 	policy := &types.LaunchTemplate{LaunchTemplateSpecification: settings.LaunchTemplate}
 	if settings.MixedInstancesPolicy != nil {
@@ -56,11 +58,11 @@ func (s *AutoScaling) choices(settings *types.AutoScalingGroup) ([]choice, error
 	}
 	main, err := s.resolve(policy.LaunchTemplateSpecification)
 	if err != nil || len(policy.Overrides) == 0 {
-		return []choice{{instances.Launch{Template: main}, 1}}, err
+		return []choice{{Launch: instances.Launch{Template: main}, weight: 1}}, err
 	}
 	var all []choice
 	for _, o := range policy.Overrides {
-		c := choice{instances.Launch{Template: main, Type: aws.ToString(o.InstanceType), Image: aws.ToString(o.ImageId)}, 1}
+		c := choice{Launch: instances.Launch{Template: main, Type: aws.ToString(o.InstanceType), Image: aws.ToString(o.ImageId)}, weight: 1}
 		if o.LaunchTemplateSpecification != nil {
 			if c.Template, err = s.resolve(o.LaunchTemplateSpecification); err != nil {
 				return nil, err
@@ -71,6 +73,7 @@ func (s *AutoScaling) choices(settings *types.AutoScalingGroup) ([]choice, error
 		}
 		if o.InstanceRequirements != nil {
 			c.Type = cmp.Or(string(c.Template.Data.InstanceType), "m6i.large")
+			c.byRequirements = true
 		}
 		all = append(all, c)
 	}
@@ -100,24 +103,6 @@ func subnets(settings *types.AutoScalingGroup) []string {
 	return strings.Split(strings.ReplaceAll(aws.ToString(settings.VPCZoneIdentifier), " ", ""), ",")
 }
 
-// spot reports whether the next instance is a spot one.
-func (g *Group) spot() bool {
-	p := g.Settings.MixedInstancesPolicy
-	if p == nil || p.InstancesDistribution == nil {
-		return false
-	}
-	base, share := int(aws.ToInt32(p.InstancesDistribution.OnDemandBaseCapacity)), cmp.Or(p.InstancesDistribution.OnDemandPercentageAboveBaseCapacity, new(int32(100)))
-	total, onDemand := 0, 0
-	for _, m := range g.members {
-		if m.launching() || m.inService() {
-			if total++; !m.Spot {
-				onDemand++
-			}
-		}
-	}
-	return onDemand >= base && (onDemand-base)*100 >= (total+1-base)*int(*share)
-}
-
 // launch tries each zone in turn, and each instance type in it.
 func (g *Group) launch(zones []string, phase types.LifecycleState) (*Member, error) {
 	settings := g.launchSettings()
@@ -137,9 +122,7 @@ func (g *Group) launch(zones []string, phase types.LifecycleState) (*Member, err
 			}
 			for _, c := range choices {
 				c.Subnet, c.Spot, c.Tags, c.Caller = id, spot, tags, journal.AutoScaling
-				if spec := settings.CapacityReservationSpecification; spec != nil && spec.CapacityReservationTarget != nil {
-					c.Reservations = spec.CapacityReservationTarget.CapacityReservationIds
-				}
+				c.Reservation = reservationOf(settings)
 				i, err := g.s.ec2.Launch(c.Launch)
 				if err == nil {
 					return g.admit(i, c.weight, phase), nil
@@ -149,6 +132,15 @@ func (g *Group) launch(zones []string, phase types.LifecycleState) (*Member, err
 		}
 	}
 	return nil, refusal
+}
+
+// reservationOf returns the id of the reservation that the group targets, or "".
+func reservationOf(settings *types.AutoScalingGroup) string {
+	spec := settings.CapacityReservationSpecification
+	if spec == nil || spec.CapacityReservationTarget == nil || len(spec.CapacityReservationTarget.CapacityReservationIds) == 0 {
+		return ""
+	}
+	return spec.CapacityReservationTarget.CapacityReservationIds[0]
 }
 
 func (g *Group) admit(i *instances.Instance, weight int, phase types.LifecycleState) *Member {
@@ -176,14 +168,29 @@ func (s *AutoScaling) dryRun(r *wire.Request, settings *types.AutoScalingGroup) 
 		if c.Template.Data.InstanceMarketOptions != nil && mixed != nil {
 			return invalid("Incompatible launch template: You cannot use a launch template that is set to request Spot Instances (InstanceMarketOptions) with a mixed instances policy.")
 		}
+		if err := checkImageParameter(settings, c); err != nil {
+			return err
+		}
 		c.Subnet = subnets(settings)[0]
-		c.Spot = mixed != nil && mixed.InstancesDistribution != nil && aws.ToInt32(cmp.Or(mixed.InstancesDistribution.OnDemandPercentageAboveBaseCapacity, new(int32(100)))) < 100
+		c.Spot = purchaseOf(settings).percentAboveBase < 100
 		if refusal, ok := errors.AsType[*wire.Error](s.ec2.DryRun(r, c.Launch, "RunInstances")); ok {
 			if refusal.Code == "AccessDenied" {
 				return wire.Errorf("AccessDenied", "You are not authorized to use launch template: %s", c.Template.TemplateID)
 			}
 			return invalid("You must use a valid fully-formed launch template. %s", refusal.Message)
 		}
+	}
+	return nil
+}
+
+// checkImageParameter refuses the settings that need to know a template's image beforehand.
+func checkImageParameter(settings *types.AutoScalingGroup, c choice) error {
+	_, byParameter := compute.ImageParameter(c.ImageReference())
+	switch {
+	case byParameter && settings.WarmPoolConfiguration != nil:
+		return invalid("A group with a warm pool cannot use a launch template that names a Systems Manager parameter.")
+	case byParameter && c.byRequirements:
+		return invalid("A launch template that names a Systems Manager parameter cannot be used with attribute-based instance type selection.")
 	}
 	return nil
 }

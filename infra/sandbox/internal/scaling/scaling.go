@@ -60,6 +60,8 @@ type Group struct {
 	failures int
 	retryAt  time.Time
 	uneven   time.Time
+	// converting is set from a change of the on-demand share until the group has it.
+	converting bool
 }
 
 // New registers the operations.

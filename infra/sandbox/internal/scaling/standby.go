@@ -73,7 +73,7 @@ func enterStandby(r *wire.Request, g *Group, in *autoscaling.EnterStandbyInput) 
 	return out, nil
 }
 
-// exitStandby always raises desired capacity.
+// exitStandby always raises desired capacity, and runs no launch hook.
 func exitStandby(r *wire.Request, g *Group, in *autoscaling.ExitStandbyInput) (*autoscaling.ExitStandbyOutput, error) {
 	members, units, err := g.named(in.InstanceIds, 20, types.LifecycleStateStandby)
 	if err != nil {
@@ -90,11 +90,7 @@ func exitStandby(r *wire.Request, g *Group, in *autoscaling.ExitStandbyInput) (*
 	for _, m := range members {
 		m.activity = g.begin("Moving EC2 instance out of Standby: "+m.ID, "a user request")
 		m.enter(types.LifecycleStatePending)
-		if g.s.sim.Either("the launch hook runs for an instance that leaves Standby") {
-			m.after(reaction, m.arrive)
-		} else {
-			m.after(reaction, m.serve)
-		}
+		m.after(reaction, m.serve)
 		out.Activities = append(out.Activities, *m.activity)
 	}
 	return out, nil

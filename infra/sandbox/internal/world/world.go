@@ -96,6 +96,7 @@ func New(c *config.Config, o Options) *World {
 		SQS: queues.New(a), SNS: topics.New(a), CloudWatch: alarms.New(a), Lambda: host.New(a), Limits: limits.New(a),
 	}
 	a.Say = w.Say
+	w.EC2.Parameters = w.SSM
 	w.Images = releases.New(a, w.EC2, w.SSM, version, releases.MinimumAge(c))
 	w.furnish()
 	w.Bus = bus.New(a, w.deliver)
