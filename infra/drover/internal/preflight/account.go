@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -18,14 +19,20 @@ import (
 	"github.com/nodedrover/drover/shared/nodegroup"
 )
 
-func (c *check) describeSubnets(ctx context.Context, ids []string) (subnets []types.Subnet, err error) {
-	in := &ec2.DescribeSubnetsInput{Filters: []types.Filter{{Name: aws.String("subnet-id"), Values: ids}}}
-	for pages := ec2.NewDescribeSubnetsPaginator(ec2.NewFromConfig(c.env.AWS), in); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, err
+func (c *check) describeSubnets(ctx context.Context, ids []string) ([]types.Subnet, error) {
+	// EC2 takes this many values in all of one call's filters.
+	const valuesPerCall = 200
+	client := ec2.NewFromConfig(c.env.AWS)
+	var subnets []types.Subnet
+	for batch := range slices.Chunk(ids, valuesPerCall) {
+		in := &ec2.DescribeSubnetsInput{Filters: []types.Filter{{Name: aws.String("subnet-id"), Values: batch}}}
+		for pages := ec2.NewDescribeSubnetsPaginator(client, in); pages.HasMorePages(); {
+			page, err := pages.NextPage(ctx)
+			if err != nil {
+				return nil, err
+			}
+			subnets = append(subnets, page.Subnets...)
 		}
-		subnets = append(subnets, page.Subnets...)
 	}
 	return subnets, nil
 }
