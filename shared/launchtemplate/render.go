@@ -45,6 +45,9 @@ func Render(in Input) (Set, error) {
 	if err != nil {
 		return Set{LeftOut: leftOut}, err
 	}
+	if err := checkOneReservation(parts); err != nil {
+		return Set{LeftOut: leftOut}, err
+	}
 	set := Set{LeftOut: leftOut, Warnings: in.warnings(parts)}
 	for _, p := range parts {
 		t, warnings, err := in.render(p)

@@ -2,7 +2,9 @@ package launchtemplate
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -35,6 +37,24 @@ func (in Input) reservations() []nodeclass.Reservation {
 		return cmp.Or(place(a, b), cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Free, a.Free), cmp.Compare(a.ID, b.ID))
 	})
 	return slices.CompactFunc(open, func(a, b nodeclass.Reservation) bool { return place(a, b) == 0 })
+}
+
+// checkOneReservation refuses a group that would launch into several. Auto Scaling
+// takes one id as a group's target. Leaving the targets to the templates is no way
+// round that: an instance type has one override for all zones, and AWS does not
+// say that a group moves on to another template when a reservation is full.
+func checkOneReservation(parts []part) error {
+	var matched []string
+	for _, p := range parts {
+		if r := p.reservation; r != nil {
+			matched = append(matched, fmt.Sprintf("%s (%s in %s)", r.ID, r.InstanceType, r.Zone))
+		}
+	}
+	if len(matched) <= 1 {
+		return nil
+	}
+	return fmt.Errorf("an Auto Scaling group can target one capacity reservation, and this one matches %s: "+
+		"make a NodeGroup for each, with a class that selects it by id", strings.Join(matched, ", "))
 }
 
 // reserve sets which reservations the template's instances may use.

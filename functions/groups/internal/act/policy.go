@@ -21,8 +21,8 @@ type policy struct {
 	reservations *types.CapacityReservationSpecification
 }
 
-// policyOf gives each instance type an override with its own template. A type
-// can be named only once, so a reserved group lists its reservations itself.
+// policyOf gives each instance type an override with its own template. A reserved
+// group names its reservation too; no layout is built with more than one.
 func policyOf(l rollout.Layout) policy {
 	if first := l.Templates[0]; first.Reservation != nil && first.Reservation.Block {
 		return policy{template: first.Ref().Specification()} // A mixed policy refuses a capacity block.

@@ -1,0 +1,49 @@
+package fleettest_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
+	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
+	"github.com/nodedrover/drover/shared/built"
+)
+
+var reservedClass = class("capacityReservationSelectorTerms: [{tags: {use: web}}]")
+
+func (w world) reserveSecondZone() string {
+	return *w.EC2.AddReservation("", "m5.large", compute.Zones()[1], 5, map[string]string{"use": "web"}).CapacityReservationId
+}
+
+func TestANewGroupWithTwoReservationsIsRefusedBeforeAnythingIsMade(t *testing.T) {
+	t.Parallel()
+	w := prepare(t, sandboxtest.Options{}, reservedClass, web(quick, "capacityType: reserved"))
+	second := w.reserveSecondZone()
+	err := w.Deploy()
+	w.wantRefusal(err, second)
+	w.wantRefusal(err, "a NodeGroup for each")
+	made := w.Calls(time.Time{}).Count()
+	w.want(made["ec2:CreateLaunchTemplate"]+made["autoscaling:CreateAutoScalingGroup"] == 0, "got the calls %v", made)
+}
+
+func TestASecondReservationStopsOnlyItsOwnGroupsBuilds(t *testing.T) {
+	w := start(t, reservedClass, group("a-reserved", quick, "capacityType: reserved"), group("other", quick))
+	before := w.web().Templates()
+	second := w.reserveSecondZone()
+	image := w.release(false)
+	w.Run(3 * time.Hour)
+
+	build, err := built.Builds.Get(context.Background(), w.State(), w.web().Name)
+	w.must(err)
+	w.want(strings.Contains(build.Value.Error, second), "got the build error %q, want it to name %s", build.Value.Error, second)
+	w.want(slices.Equal(w.web().Templates(), before), "the group launches %v, want %v", w.web().Templates(), before)
+	w.want(w.runs(image) == 3, "%d nodes run the new image, want the other group's 3", w.runs(image))
+	w.web().SetDesired(4)
+	w.settle()
+
+	w.EC2.Reservation(second).Tags = nil
+	w.awaitImage(image)
+}
