@@ -46,7 +46,7 @@ func (m Model) extended(t instancetype.Type) corev1.ResourceList {
 // type merely supports is of no use to a pod.
 func (m Model) efas(t instancetype.Type) int32 {
 	if len(m.class.NetworkInterfaces) == 0 && m.efa {
-		return t.Network.EFAs
+		return int32(len(t.Adapters()))
 	}
 	var n int32
 	for _, nic := range m.class.NetworkInterfaces {

@@ -56,9 +56,10 @@ func network(info types.NetworkInfo) Network {
 	}
 	for _, card := range info.NetworkCards {
 		n.Cards = append(n.Cards, Card{
-			Index:        value(card.NetworkCardIndex),
-			Interfaces:   value(card.MaximumNetworkInterfaces),
-			BaselineMbps: int64(math.Round(value(card.BaselineBandwidthInGbps) * 1000)),
+			Index:          value(card.NetworkCardIndex),
+			Interfaces:     value(card.MaximumNetworkInterfaces),
+			BaselineMbps:   int64(math.Round(value(card.BaselineBandwidthInGbps) * 1000)),
+			InterfaceTypes: sorted(card.InterfaceTypes),
 		})
 	}
 	slices.SortFunc(n.Cards, func(a, b Card) int { return cmp.Compare(a.Index, b.Index) })

@@ -75,6 +75,8 @@ type Card struct {
 	// Interfaces is the number of device slots.
 	Interfaces   int32 `json:"interfaces"`
 	BaselineMbps int64 `json:"baselineMbps,omitzero"`
+	// InterfaceTypes are those that the card takes. It is empty when EC2 does not say.
+	InterfaceTypes []string `json:"interfaceTypes,omitzero"`
 }
 
 // Storage describes a type's instance store and its path to EBS.

@@ -8,25 +8,27 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/nodedrover/drover/shared/instancetype"
 )
 
 type nic = types.LaunchTemplateInstanceNetworkInterfaceSpecificationRequest
 
 // interfaces carry the security groups, since EC2 refuses them both there and
 // at the top level. They name no subnet: the Auto Scaling group chooses it.
-func (in Input) interfaces(efas int32) ([]nic, error) {
+func (in Input) interfaces(p part) ([]nic, error) {
 	dns, err := in.Cluster.DNS()
 	if err != nil {
 		return nil, err
 	}
-	nics := in.slots(efas)
+	nics := in.slots(p)
 	if len(nics) > 1 && aws.ToBool(in.Class.AssociatePublicIPAddress) {
 		return nil, fmt.Errorf("class %s sets associatePublicIPAddress, which EC2 refuses for an instance with %d network interfaces", in.Class.Name, len(nics))
 	}
 	groups := slices.Compact(slices.Sorted(slices.Values(in.Resolved.SecurityGroups)))
 	for i := range nics {
 		nics[i].Groups = groups
-		if aws.ToString(nics[i].InterfaceType) != "efa-only" {
+		if aws.ToString(nics[i].InterfaceType) != instancetype.EFAOnly {
 			in.address(&nics[i], dns.Is6())
 		}
 	}
@@ -34,13 +36,14 @@ func (in Input) interfaces(efas int32) ([]nic, error) {
 }
 
 // slots says where the interfaces go and what type they are.
-func (in Input) slots(efas int32) []nic {
+func (in Input) slots(p part) []nic {
 	var nics []nic
 	for _, own := range in.Class.NetworkInterfaces {
 		nics = append(nics, nic{NetworkCardIndex: &own.NetworkCardIndex, DeviceIndex: &own.DeviceIndex, InterfaceType: &own.InterfaceType})
 	}
-	for card := range efas {
-		nics = append(nics, nic{NetworkCardIndex: &card, DeviceIndex: new(min(card, 1)), InterfaceType: new("efa")})
+	if p.efas > 0 {
+		// The types of one part have their EFAs on the same cards.
+		nics = efaSlots(in.Types[p.types[0]].Adapters())
 	}
 	if len(nics) == 0 {
 		return []nic{{DeviceIndex: aws.Int32(0)}}
@@ -50,6 +53,32 @@ func (in Input) slots(efas int32) []nic {
 		return cmp.Or(cmp.Compare(*a.NetworkCardIndex, *b.NetworkCardIndex), cmp.Compare(*a.DeviceIndex, *b.DeviceIndex))
 	})
 	return nics
+}
+
+// efaSlots gives each adapter a device on its card, and adds a primary interface
+// unless the first adapter can be that.
+func efaSlots(adapters []instancetype.Adapter) []nic {
+	var nics []nic
+	if !slices.Contains(adapters, instancetype.Adapter{Card: 0, InterfaceType: instancetype.EFA}) {
+		nics = append(nics, nic{NetworkCardIndex: aws.Int32(0), DeviceIndex: aws.Int32(0), InterfaceType: aws.String(instancetype.Interface)})
+	}
+	for _, a := range adapters {
+		nics = append(nics, nic{NetworkCardIndex: &a.Card, DeviceIndex: new(deviceOf(a)), InterfaceType: &a.InterfaceType})
+	}
+	return nics
+}
+
+// deviceOf follows AWS's examples. On the first card, device 0 is the primary
+// interface, which must carry IP traffic. On the others it is for efa-only.
+func deviceOf(a instancetype.Adapter) int32 {
+	carriesIP := a.InterfaceType == instancetype.EFA
+	switch {
+	case a.Card == 0 && carriesIP:
+		return 0
+	case a.Card == 0, carriesIP:
+		return 1
+	}
+	return 0
 }
 
 func (in Input) address(n *nic, ipv6 bool) {

@@ -115,7 +115,7 @@ func (in Input) userData(p part, group *config.NodeGroup) (*string, []string, er
 // machine renders everything but the user data. It names no instance type and
 // never asks for Spot: both belong to the group's mixed instances policy.
 func (in Input) machine(p part) (Data, error) {
-	nics, err := in.interfaces(p.efas)
+	nics, err := in.interfaces(p)
 	if err != nil {
 		return Data{}, err
 	}
