@@ -24,7 +24,8 @@ type Host struct {
 	Instance, PrivateDNS, Region, Zone string
 	Type                               *types.InstanceTypeInfo
 	Image                              *types.Image
-	DiskGiB                            int32
+	// VolumeGiB holds the size of each EBS volume, by device.
+	VolumeGiB map[string]int32
 	// UserData is in base64, as a launch template holds it.
 	UserData                   string
 	Cluster, Endpoint, Version string
@@ -97,11 +98,12 @@ func capacity(h Host, s *settings) corev1.ResourceList {
 	if s.podsPerCore > 0 {
 		pods = min(pods, s.podsPerCore*cpus)
 	}
+	gib := cmp.Or(h.VolumeGiB[s.dataDevice], h.VolumeGiB[*h.Image.RootDeviceName])
 	list := corev1.ResourceList{
 		corev1.ResourceCPU:              *resource.NewQuantity(cpus, resource.DecimalSI),
 		corev1.ResourcePods:             *resource.NewQuantity(pods, resource.DecimalSI),
 		corev1.ResourceMemory:           *resource.NewQuantity(int64(float64(*h.Type.MemoryInfo.SizeInMiB)*visibleShare)*mebibyte, resource.BinarySI),
-		corev1.ResourceEphemeralStorage: *resource.NewQuantity(int64(h.DiskGiB)<<30, resource.BinarySI),
+		corev1.ResourceEphemeralStorage: *resource.NewQuantity(int64(gib)<<30, resource.BinarySI),
 	}
 	if gpus := h.Type.GpuInfo; gpus != nil {
 		name := corev1.ResourceName(strings.ToLower(*gpus.Gpus[0].Manufacturer) + ".com/gpu")

@@ -17,6 +17,8 @@ type settings struct {
 	maxPods, podsPerCore         int64
 	kubeReserved, systemReserved map[string]string
 	namedByID                    bool
+	// dataDevice holds kubelet's directory, when that is not on the root volume.
+	dataDevice string
 }
 
 // applyFlags lets kubelet's command line override its configuration file.

@@ -158,6 +158,7 @@ func (s *settings) bottlerocket(text string) error {
 		return fmt.Errorf("early-boot-config: %w", err)
 	}
 	k := document.Settings.Kubernetes
+	s.dataDevice = "/dev/xvdb"
 	s.cluster, s.endpoint, s.maxPods = k.Cluster, k.Endpoint, k.MaxPods
 	s.labels, s.kubeReserved, s.systemReserved = k.Labels, k.KubeReserved, k.SystemReserved
 	for _, key := range slices.Sorted(maps.Keys(k.Taints)) {

@@ -29,6 +29,7 @@ type EC2 struct {
 	groups       []*types.SecurityGroup
 	placements   []*types.PlacementGroup
 	reservations []*types.CapacityReservation
+	snapshots    []*types.Snapshot
 	taggables    []Taggable
 }
 
@@ -46,6 +47,7 @@ func New(a *wire.Account) *EC2 {
 	wire.Read(s, e.describeSecurityGroups, nil)
 	wire.Read(s, e.describePlacementGroups, nil)
 	wire.Read(s, e.describeReservations, nil)
+	wire.Read(s, e.describeSnapshots, nil)
 	e.registerTemplates(s)
 	e.registerTags(s)
 	return e

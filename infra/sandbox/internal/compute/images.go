@@ -3,6 +3,7 @@ package compute
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -39,6 +40,10 @@ type ImageSpec struct {
 	Age          time.Duration
 	Tags         map[string]string
 	Broken       bool
+	// RootDevice and RootGiB default to those of the EKS-optimized images. An image
+	// with bottlerocket in its name also has that system's data volume.
+	RootDevice string
+	RootGiB    int32
 }
 
 func timestamp(t time.Time) *string { return new(t.UTC().Format("2006-01-02T15:04:05.000Z")) }
@@ -57,10 +62,15 @@ func (e *EC2) AddImage(spec ImageSpec) *Image {
 	if spec.Windows {
 		image.Platform, image.PlatformDetails, image.RootDeviceName, size = types.PlatformValuesWindows, new("Windows"), new("/dev/sda1"), 50
 	}
-	image.BlockDeviceMappings = []types.BlockDeviceMapping{{
-		DeviceName: image.RootDeviceName,
-		Ebs:        &types.EbsBlockDevice{SnapshotId: new(e.ids.ID("snap")), VolumeSize: &size, VolumeType: types.VolumeTypeGp3},
-	}}
+	bottlerocket := strings.Contains(spec.Name, "bottlerocket")
+	if bottlerocket {
+		size = 2
+	}
+	image.RootDeviceName = new(cmp.Or(spec.RootDevice, *image.RootDeviceName))
+	image.BlockDeviceMappings = []types.BlockDeviceMapping{e.imageVolume(*image.RootDeviceName, cmp.Or(spec.RootGiB, size))}
+	if bottlerocket {
+		image.BlockDeviceMappings = append(image.BlockDeviceMappings, e.imageVolume("/dev/xvdb", 20))
+	}
 	if owner == AmazonOwner {
 		image.ImageOwnerAlias = new("amazon")
 	}
@@ -69,6 +79,13 @@ func (e *EC2) AddImage(spec ImageSpec) *Image {
 	}
 	e.images = append(e.images, image)
 	return image
+}
+
+func (e *EC2) imageVolume(device string, gib int32) types.BlockDeviceMapping {
+	return types.BlockDeviceMapping{
+		DeviceName: &device,
+		Ebs:        &types.EbsBlockDevice{SnapshotId: new(e.ids.ID("snap")), VolumeSize: &gib, VolumeType: types.VolumeTypeGp3},
+	}
 }
 
 // Image returns the image of that id, or nil.

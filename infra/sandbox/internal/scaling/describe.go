@@ -187,6 +187,12 @@ func (s *AutoScaling) describeConfigurations(r *wire.Request, in *autoscaling.De
 		if p := data.IamInstanceProfile; p != nil {
 			c.IamInstanceProfile = cmp.Or(p.Arn, p.Name)
 		}
+		for _, m := range data.BlockDeviceMappings {
+			if m.Ebs != nil {
+				ebs := &types.Ebs{VolumeSize: m.Ebs.VolumeSize, SnapshotId: m.Ebs.SnapshotId}
+				c.BlockDeviceMappings = append(c.BlockDeviceMappings, types.BlockDeviceMapping{DeviceName: m.DeviceName, Ebs: ebs})
+			}
+		}
 		all = append(all, c)
 	}
 	page, token, err := wire.Page(r, paging(50, 100), all, in.NextToken, in.MaxRecords)

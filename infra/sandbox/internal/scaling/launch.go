@@ -26,7 +26,7 @@ type choice struct {
 }
 
 // AddLaunchConfiguration stores a launch configuration. Of the data, the API
-// shows the image, the type, the profile and the user data.
+// shows the image, the type, the profile, the volumes and the user data.
 func (s *AutoScaling) AddLaunchConfiguration(name string, data *ec2types.ResponseLaunchTemplateData) {
 	s.configurations[name] = compute.Version{Data: data}
 }

@@ -20,6 +20,7 @@ func (w *World) furnish() {
 	for i := range c.NodeClasses {
 		w.furnishNetwork(&c.NodeClasses[i])
 		w.furnishRole(&c.NodeClasses[i])
+		w.furnishSnapshots(&c.NodeClasses[i])
 	}
 	w.furnishNetwork(w.clusterNetwork())
 	architectures := map[string][]types.ArchitectureValues{}
@@ -111,6 +112,15 @@ func (w *World) furnishRole(class *config.NodeClass) {
 		}
 	case !slices.ContainsFunc(w.Config.Cluster.NodeRoles, func(r config.NodeRole) bool { return r.Name == class.Role }):
 		w.IAM.AddRole("/", class.Role)
+	}
+}
+
+func (w *World) furnishSnapshots(class *config.NodeClass) {
+	const gib = 20
+	for _, m := range class.BlockDeviceMappings {
+		if id := m.EBS.SnapshotID; id != "" && w.EC2.Snapshot(id) == nil {
+			w.EC2.AddSnapshot(id, gib)
+		}
 	}
 }
 
