@@ -116,14 +116,13 @@ func (h *handler) readGroups(ctx context.Context, set *nodegroup.Set, r records,
 			}
 		}
 		in := model.Input{Config: h.env.Config, Region: h.env.AWS.Region, Group: found, Build: r.builds[g.Name].Value}
-		if in.Type, err = h.types.Read(ctx, found); err != nil {
+		if err := h.readLaunch(ctx, &in, nodes); err != nil {
 			// Nodes on their way could not be counted, so nothing can be decided.
 			if g.Launched() < g.Desired || slices.ContainsFunc(g.Members, nodegroup.Member.Launching) {
 				return nil, err
 			}
-			g.Unmodelled = "its instance type is not known: " + awserr.Message(err)
+			g.Unmodelled = "what it launches is not known: " + awserr.Message(err)
 		} else {
-			in.Sample = sample(found, in.Type.Name, nodes)
 			for _, zone := range slices.Sorted(slices.Values(g.ASG.AvailabilityZones)) {
 				g.Models = append(g.Models, model.Node(in, zone))
 			}
@@ -131,6 +130,20 @@ func (h *handler) readGroups(ctx context.Context, set *nodegroup.Set, r records,
 		groups = append(groups, g)
 	}
 	return groups, nil
+}
+
+// readLaunch adds what the group launches to a model's input.
+func (h *handler) readLaunch(ctx context.Context, in *model.Input, nodes map[string]*corev1.Node) (err error) {
+	in.Type, err = h.types.Read(ctx, in.Group)
+	if err != nil {
+		return err
+	}
+	in.Sample = sample(in.Group, in.Type.Name, nodes)
+	// A working node shows its own storage, and a created group's is in its build.
+	if in.Group.Adopted() && in.Sample == nil {
+		in.Disks, err = h.types.Disks(ctx, in.Group)
+	}
+	return err
 }
 
 // sample returns an adopted group's newest working node of a type, or nil. A

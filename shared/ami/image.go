@@ -44,6 +44,9 @@ type Image struct {
 	RootSnapshot string    `json:"rootSnapshot,omitzero"`
 	// RootGiB is the smallest root volume that the image can launch with.
 	RootGiB int32 `json:"rootGiB,omitzero"`
+	// DataDevice and DataGiB are the image's first other volume, if it has one.
+	DataDevice string `json:"dataDevice,omitzero"`
+	DataGiB    int32  `json:"dataGiB,omitzero"`
 	// Kubelet is major.minor, or empty when neither alias nor name tells it.
 	Kubelet string `json:"kubelet,omitzero"`
 }
@@ -97,8 +100,16 @@ func fromEC2(raw types.Image) (Image, bool) {
 		return Image{}, false
 	}
 	for _, mapping := range raw.BlockDeviceMappings {
-		if mapping.Ebs != nil && aws.ToString(mapping.DeviceName) == image.RootDevice {
-			image.RootSnapshot, image.RootGiB = aws.ToString(mapping.Ebs.SnapshotId), aws.ToInt32(mapping.Ebs.VolumeSize)
+		if mapping.Ebs == nil {
+			continue
+		}
+		device := aws.ToString(mapping.DeviceName)
+		if device == image.RootDevice {
+			image.RootSnapshot = aws.ToString(mapping.Ebs.SnapshotId)
+			image.RootGiB = aws.ToInt32(mapping.Ebs.VolumeSize)
+		} else if image.DataDevice == "" {
+			image.DataDevice = device
+			image.DataGiB = aws.ToInt32(mapping.Ebs.VolumeSize)
 		}
 	}
 	return image, true

@@ -1,6 +1,8 @@
 package blueprint
 
 import (
+	"context"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/shared/capacity"
@@ -20,14 +22,34 @@ func (s *Survey) add(b *Blueprint, target Target, t Template, types map[string]i
 	t.Name = launchtemplate.Name(cluster.Name, group, t.Key)
 	t.Tags = launchtemplate.Tags(cluster.Name, class, target.Spec)
 	t.Tags[names.TagBuiltFor] = target.Name
-	t.Allocatable = map[string]corev1.ResourceList{}
-	model := capacity.New(cluster, class, target.Spec)
 	var predicted []nfd.Output
 	for _, name := range t.InstanceTypes {
 		predicted = append(predicted, s.features.Predict(types[name], t.Image))
-		node := model.Node(types[name])
-		t.Allocatable[name], b.Warnings = node.Allocatable, append(b.Warnings, node.Warnings...)
 	}
 	t.Features = feature.Common(predicted...)
 	b.Templates = append(b.Templates, t)
+}
+
+// predictResources works out what a node of each of the templates' types offers to pods.
+func (s *Survey) predictResources(ctx context.Context, b *Blueprint, target Target) error {
+	model := capacity.New(s.config.Cluster, s.config.NodeClass(target.Spec.NodeClass), target.Spec)
+	for i := range b.Templates {
+		t := &b.Templates[i]
+		disks, err := s.disks.Read(ctx, t.Image, t.Data.BlockDeviceMappings)
+		if err != nil {
+			return err
+		}
+		// The types were read to draw the template, so this makes no call.
+		known, err := s.types.Read(ctx, t.InstanceTypes)
+		if err != nil {
+			return err
+		}
+		t.Allocatable = map[string]corev1.ResourceList{}
+		for _, name := range t.InstanceTypes {
+			node := model.WithDisks(disks).Node(known.Types[name])
+			t.Allocatable[name] = node.Allocatable
+			b.Warnings = append(b.Warnings, node.Warnings...)
+		}
+	}
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/disk"
 	"github.com/nodedrover/drover/shared/family"
 	"github.com/nodedrover/drover/shared/instancetype"
 )
@@ -24,6 +25,7 @@ const (
 type Model struct {
 	class           config.NodeClass
 	traits          family.Traits
+	disks           disk.Launch
 	efa             bool
 	reservedENIs    int32
 	overheadPercent float64
@@ -44,6 +46,14 @@ func New(cluster config.Cluster, class *config.NodeClass, group *config.NodeGrou
 		m.class = *class
 	}
 	m.traits = family.Of(m.class.AMIFamily)
+	m.disks.Mappings = disk.OfClass(&m.class)
+	return m
+}
+
+// WithDisks returns the model of nodes that launch with those disks. Without it, a
+// model knows only the sizes that the class states.
+func (m Model) WithDisks(disks disk.Launch) Model {
+	m.disks = disks
 	return m
 }
 
@@ -61,7 +71,9 @@ func (m Model) Node(t instancetype.Type) Node {
 	n := Node{Capacity: m.extended(t), Warnings: m.replacedDefaults()}
 	n.Capacity[corev1.ResourceCPU] = count(t.VCPUs)
 	n.Capacity[corev1.ResourceMemory] = m.memory(t)
-	n.Capacity[corev1.ResourceEphemeralStorage] = m.storage(t)
+	volume := m.disks.Storage(m.class)
+	n.Capacity[corev1.ResourceEphemeralStorage] = m.storage(t, volume)
+	n.Warnings = append(n.Warnings, volume.Warnings...)
 	n.Capacity[corev1.ResourcePods] = count(m.pods(t))
 
 	n.KubeReserved = m.kubeReserved(t)
@@ -86,27 +98,11 @@ func (m Model) memory(t instancetype.Type) resource.Quantity {
 }
 
 // storage returns the size of the file system that holds kubelet's directory.
-func (m Model) storage(t instancetype.Type) resource.Quantity {
+func (m Model) storage(t instancetype.Type, volume disk.Storage) resource.Quantity {
 	if gb := t.Storage.InstanceStoreGB; m.class.RAID0() && gb > 0 {
 		return *resource.NewScaledQuantity(gb, resource.Giga)
 	}
-	if size := m.dataVolume().VolumeSize; size != nil {
-		return size.DeepCopy()
-	}
-	return bytes(int64(m.traits.DataGiB) * gibibyte)
-}
-
-func (m Model) dataVolume() config.EBS {
-	var volume config.EBS
-	for _, mapping := range m.class.BlockDeviceMappings {
-		if mapping.RootVolume {
-			return mapping.EBS
-		}
-		if m.traits.DataDevice == "" || mapping.DeviceName == m.traits.DataDevice {
-			volume = mapping.EBS
-		}
-	}
-	return volume
+	return bytes(int64(volume.GiB) * gibibyte)
 }
 
 // percentOf rounds up. It first drops what binary fractions add, which would

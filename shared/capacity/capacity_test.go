@@ -168,8 +168,8 @@ func TestEphemeralStorageIsTheDiskThatKubeletUses(t *testing.T) {
 	local := m5xlarge
 	local.Storage.InstanceStoreGB = 7600
 	for _, c := range [][3]string{
-		{"AL2023", "instanceStorePolicy: RAID0\n" + disks, "7600G"}, {"AL2023", disks, "30Gi"}, {"Bottlerocket", disks, "40G"},
-		{"Custom", disks, "60Gi"}, {"AL2023", strings.Replace(disks, "xvdb,", "xvdb, rootVolume: true,", 1), "40G"},
+		{"AL2023", "instanceStorePolicy: RAID0\n" + disks, "7600G"}, {"AL2023", disks, "30Gi"}, {"Bottlerocket", disks, "38Gi"},
+		{"Custom", disks, "30Gi"}, {"AL2023", strings.Replace(disks, "xvdb,", "xvdb, rootVolume: true,", 1), "38Gi"},
 		{"AL2", "", "20Gi"}, {"Bottlerocket", "", "20Gi"}, {"Custom", "", "20Gi"}, {"Windows2019", "", "50Gi"},
 	} {
 		want(t, model(t, c[0], c[1], "").Node(local).Capacity, "ephemeral-storage", c[2])

@@ -5,7 +5,7 @@ package family
 func al2() Traits {
 	return Traits{
 		Name: AL2, Alias: "al2", OS: "linux", AccessEntryType: "EC2_LINUX",
-		Disks: []Disk{{"/dev/xvda", 20}}, DataDevice: "/dev/xvda", DataGiB: 20, RAID0: true,
+		Disks: []Disk{{"/dev/xvda", 20}}, DataGiB: 20, RAID0: true,
 		Kubelet: Kubelet{
 			Configured: true, Flags: true, PodsPerCore: true, ReservedPIDs: true, FullThreshold: true,
 			ReplacesDefaults: true,

@@ -40,11 +40,11 @@ type Traits struct {
 	// run the family's images.
 	UnsupportedSeries []string
 
-	// Disks apply when the class has no mappings.
+	// Disks apply when the class has no mappings. The first is the root volume.
 	Disks []Disk
-	// DataDevice holds pods' ephemeral storage; empty means the last mapping.
+	// DataDevice holds pods' ephemeral storage; empty means the image's root volume.
 	DataDevice string
-	// DataGiB is the size assumed for ephemeral storage when no mapping gives one.
+	// DataGiB is the size assumed for ephemeral storage when neither mapping nor image gives one.
 	DataGiB int32
 	// RAID0 is set when a class may ask for the RAID0 instance store policy.
 	RAID0 bool

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodedrover/drover/shared/ami"
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/disk"
 	"github.com/nodedrover/drover/shared/instancetype"
 	"github.com/nodedrover/drover/shared/nodeclass"
 	"github.com/nodedrover/drover/shared/userdata"
@@ -122,7 +123,7 @@ func (in Input) machine(p part) (Data, error) {
 	data := Data{
 		ImageId:             &p.image.ID,
 		IamInstanceProfile:  &types.LaunchTemplateIamInstanceProfileSpecificationRequest{Name: &in.Resolved.Profile.Name},
-		BlockDeviceMappings: disks(in.Class),
+		BlockDeviceMappings: disk.OfClass(in.Class),
 		NetworkInterfaces:   nics,
 		MetadataOptions:     in.metadata(),
 		Monitoring:          &types.LaunchTemplatesMonitoringRequest{Enabled: new(in.Class.DetailedMonitoring)},
@@ -149,4 +150,11 @@ func (in Input) placement() *types.LaunchTemplatePlacementRequest {
 		placement.GroupId, placement.GroupName = optional(selector.ID), optional(selector.Name)
 	}
 	return placement
+}
+
+func optional(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
 }

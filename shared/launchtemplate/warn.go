@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/nodedrover/drover/shared/ami"
+	"github.com/nodedrover/drover/shared/disk"
 	"github.com/nodedrover/drover/shared/nodeclass"
 )
 
@@ -29,7 +30,7 @@ func (in Input) warnings(parts []part) []string {
 		warn("cluster placement group %s lives in one zone, and class %s has subnets in several", group.Name, class.Name)
 	}
 	for _, p := range parts {
-		warnings = append(warnings, rootTooSmall(disks(class), p.image)...)
+		warnings = append(warnings, rootTooSmall(disk.OfClass(class), p.image)...)
 		if in.Group.EFA && p.efas == 0 && len(class.NetworkInterfaces) == 0 {
 			warn("the group asks for EFA, and %s will launch without it", strings.Join(p.types, ", "))
 		}
@@ -37,7 +38,7 @@ func (in Input) warnings(parts []part) []string {
 	return warnings
 }
 
-func rootTooSmall(mappings []mapping, image ami.Image) []string {
+func rootTooSmall(mappings []disk.Mapping, image ami.Image) []string {
 	for _, m := range mappings {
 		if aws.ToString(m.DeviceName) == image.RootDevice && m.Ebs != nil && m.Ebs.VolumeSize != nil && *m.Ebs.VolumeSize < image.RootGiB {
 			return []string{fmt.Sprintf("%s is %d GiB, and image %s cannot launch on less than %d", image.RootDevice, *m.Ebs.VolumeSize, image.ID, image.RootGiB)}

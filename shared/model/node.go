@@ -13,6 +13,7 @@ import (
 	"github.com/nodedrover/drover/shared/built"
 	"github.com/nodedrover/drover/shared/capacity"
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/disk"
 	"github.com/nodedrover/drover/shared/family"
 	"github.com/nodedrover/drover/shared/instancetype"
 	"github.com/nodedrover/drover/shared/names"
@@ -31,6 +32,8 @@ type Input struct {
 	Build  built.Build
 	// Type is the one that the group launches first.
 	Type instancetype.Type
+	// Disks are an adopted group's. A created group's storage is in its Build.
+	Disks disk.Launch
 	// Sample, if there is one, is a Ready node of the group. It knows the labels
 	// that an adopted group's user data sets.
 	Sample *corev1.Node
@@ -40,7 +43,7 @@ type Input struct {
 // node-template tags have the last word.
 func Node(in Input, zone string) *corev1.Node {
 	spec, class := in.Group.Spec, in.Config.NodeClass(in.Group.Spec.NodeClass)
-	predicted := capacity.New(in.Config.Cluster, class, spec).Node(in.Type)
+	predicted := predict(in, class)
 	node := &corev1.Node{Status: corev1.NodeStatus{Capacity: predicted.Capacity, Allocatable: predicted.Allocatable}}
 	node.Name = "new-" + in.Group.Name
 	node.Labels = map[string]string{corev1.LabelArchStable: in.Type.Architecture, corev1.LabelOSStable: string(corev1.Linux)}
@@ -74,6 +77,22 @@ func Node(in Input, zone string) *corev1.Node {
 		return Transient(t.Key) || StartupTaint(spec, t.Key) || strings.HasPrefix(t.Key, names.Prefix) || strings.HasSuffix(t.Key, "ClusterAutoscaler")
 	})
 	return node
+}
+
+// predict returns what the group's new node has and offers.
+func predict(in Input, class *config.NodeClass) capacity.Node {
+	m := capacity.New(in.Config.Cluster, class, in.Group.Spec)
+	if class == nil {
+		return m.WithDisks(in.Disks).Node(in.Type)
+	}
+	n := m.Node(in.Type)
+	// The build has seen the image and the snapshots, which the class alone does not tell.
+	for _, t := range in.Build.Templates {
+		if offered, known := t.Allocatable[in.Type.Name][corev1.ResourceEphemeralStorage]; known {
+			n.Allocatable[corev1.ResourceEphemeralStorage] = offered
+		}
+	}
+	return n
 }
 
 // StartupTaint reports whether a taint says that one of the group's nodes is not
