@@ -37,7 +37,7 @@ func permissions(s permission.Scope) []permission.Statement {
 		permission.Describe(
 			"autoscaling:DescribeAutoScalingGroups", "ec2:DescribeCapacityReservations", "ec2:DescribeImages", instancetype.Action,
 			"ec2:DescribeLaunchTemplateVersions", "ec2:DescribeLaunchTemplates", "ec2:DescribePlacementGroups",
-			"ec2:DescribeSecurityGroups", "ec2:DescribeSubnets"),
+			"ec2:DescribeSecurityGroups", "ec2:DescribeSnapshots", "ec2:DescribeSubnets"),
 		s.Table("GetItem", "Query", "PutItem", "DeleteItem"),
 		s.Publish(),
 		{

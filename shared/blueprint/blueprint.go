@@ -81,6 +81,9 @@ func (s *Survey) Draw(ctx context.Context, t Target, record catalog.Record, vers
 	if err == nil {
 		err = s.checkSkew(b.Templates)
 	}
+	if err == nil {
+		err = s.predictResources(ctx, &b, t)
+	}
 	for _, out := range b.LeftOut {
 		b.Warnings = append(b.Warnings, out.InstanceType+" is left out: "+out.Reason)
 	}

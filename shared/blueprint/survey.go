@@ -13,6 +13,7 @@ import (
 	"github.com/nodedrover/drover/shared/built"
 	"github.com/nodedrover/drover/shared/cluster"
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/disk"
 	"github.com/nodedrover/drover/shared/feature/builtin"
 	"github.com/nodedrover/drover/shared/function"
 	"github.com/nodedrover/drover/shared/instancetype"
@@ -28,6 +29,7 @@ type EC2 interface {
 	nodeclass.EC2
 	inventory.EC2
 	ami.EC2
+	disk.EC2
 	ec2.DescribeInstanceTypesAPIClient
 }
 
@@ -60,6 +62,7 @@ type Survey struct {
 	ec2      EC2
 	resolver *nodeclass.Resolver
 	types    *instancetype.Reader
+	disks    *disk.Reader
 	features *builtin.Predictor
 	// images holds a zero Image for an id that EC2 did not describe.
 	images map[string]ami.Image
@@ -83,6 +86,7 @@ func Take(ctx context.Context, env function.Env, from Sources) (s *Survey, err e
 		Digest: cfg.Digest(), config: cfg, region: env.AWS.Region, now: env.Clock.Now(), ec2: from.EC2,
 		resolver: nodeclass.NewResolver(from.EC2, from.IAM, cfg, env.AWS.Region),
 		types:    instancetype.NewReader(from.EC2), images: map[string]ami.Image{}, features: builtin.NewPredictor(cfg),
+		disks: disk.NewReader(from.EC2),
 	}
 	// Builds come first, so that writing one conflicts with any survey that
 	// looked later than this one.
