@@ -22,6 +22,8 @@ type Engine struct {
 	runner        bounded.Runner
 	custom, rules []*rule
 	filter        filter
+	// gaps are what the rules test and no built-in source supplies.
+	gaps []ruleGap
 }
 
 // New compiles the settings' rule files and the rule objects.
@@ -34,6 +36,9 @@ func New(settings nfd.Settings, sets []nfd.RuleSet) *Engine {
 		for _, r := range set.Rules {
 			e.rules = append(e.rules, compileRule(&e.runner, set.Name, r))
 		}
+	}
+	for _, r := range slices.Concat(e.custom, e.rules) {
+		e.gaps = append(e.gaps, r.gaps(settings)...)
 	}
 	return e
 }
@@ -49,7 +54,8 @@ type Node struct {
 // A Result is the evaluation of one node.
 type Result struct {
 	nfd.Output
-	// Problems say which rules were void and which entries were dropped.
+	// Problems say which rules were void, what they tested that nothing supplies,
+	// and which entries were dropped.
 	Problems []string
 	// Verdicts are filled in by Explain.
 	Verdicts []Verdict
@@ -81,6 +87,11 @@ type evaluation struct {
 func (v *evaluation) run(n Node) Result {
 	v.Output = nfd.Output{Labels: map[string]string{}, Annotations: map[string]string{}, ExtendedResources: map[string]string{}}
 	features := v.merge(n)
+	for _, gap := range v.gaps {
+		if n.BuiltIn != nil && !gap.filled(features) {
+			v.Problems = append(v.Problems, gap.problem)
+		}
+	}
 	v.runRules(v.rules, features, func(r *rule, y yield) {
 		v.prefixed(v.Labels, y.labels)
 		v.prefixed(v.Annotations, r.Annotations)
@@ -231,20 +242,27 @@ func (v *evaluation) addTaint(taint nfd.Taint) {
 func (v *evaluation) resolve(entries map[string]string, features nfd.Features) {
 	var problems []string
 	for key, value := range entries {
-		reference, dynamic := strings.CutPrefix(value, "@")
+		feature, element, dynamic := reference(value)
 		if !dynamic {
 			continue
 		}
-		parts := append(strings.SplitN(reference, ".", 3), "", "")
-		if resolved, ok := features.Attributes[parts[0]+"."+parts[1]].Elements[parts[2]]; ok {
+		if resolved, ok := features.Attributes[feature].Elements[element]; ok {
 			entries[key] = resolved
 		} else {
 			delete(entries, key)
-			problems = append(problems, fmt.Sprintf("%q is dropped: the node has no attribute %q", key, reference))
+			problems = append(problems, fmt.Sprintf("%q is dropped: the node has no attribute %q", key, value[1:]))
 		}
 	}
 	slices.Sort(problems)
 	v.Problems = append(v.Problems, problems...)
+}
+
+// reference reads a value of the form @domain.name.element.
+func reference(value string) (feature, element string, ok bool) {
+	path, ok := strings.CutPrefix(value, "@")
+	domain, rest, _ := strings.Cut(path, ".")
+	name, element, _ := strings.Cut(rest, ".")
+	return domain + "." + name, element, ok
 }
 
 // Members returns the test of whether a node belongs to a NodeFeatureGroup.

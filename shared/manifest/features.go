@@ -17,6 +17,7 @@ func (r *reader) readRuleSet(o object) {
 	o.Field("spec").Decode(&set)
 	for i, v := range o.Field("spec").Field("rules").Items() {
 		checkRule(v, set.Rules[i])
+		warnUnsupplied(v, set.Rules[i], r.config.Cluster.Features)
 	}
 	r.config.FeatureRules = append(r.config.FeatureRules, set)
 }
@@ -36,6 +37,7 @@ func (r *reader) readFeatureGroup(o object) {
 	o.Field("spec").Decode(&group)
 	for i, v := range o.Field("spec").Field("featureGroupRules").Items() {
 		checkRule(v, group.Rules[i].Rule())
+		warnUnsupplied(v, group.Rules[i].Rule(), r.config.Cluster.Features)
 	}
 	r.config.FeatureGroups = append(r.config.FeatureGroups, group)
 }
@@ -70,13 +72,13 @@ func (r *reader) readSettings(v *yamldoc.Value, settings *nfd.Settings) {
 	}
 	for _, path := range v.Field("ruleFiles").Items() {
 		if path.Sound() {
-			settings.CustomRules = append(settings.CustomRules, r.readRuleFile(path)...)
+			settings.CustomRules = append(settings.CustomRules, r.readRuleFile(path, *settings)...)
 		}
 	}
 }
 
 // readRuleFile reads a bare list of rules, relative to the Cluster's file.
-func (r *reader) readRuleFile(v *yamldoc.Value) []nfd.Rule {
+func (r *reader) readRuleFile(v *yamldoc.Value, settings nfd.Settings) []nfd.Rule {
 	path := v.Text()
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(v.File()), path)
@@ -104,6 +106,7 @@ func (r *reader) readRuleFile(v *yamldoc.Value) []nfd.Rule {
 				rule.Field(output).Errorf("a rule file yields labels only: use a NodeFeatureRule")
 			}
 			checkRule(rule, rules[i])
+			warnUnsupplied(rule, rules[i], settings)
 		}
 		all = append(all, rules...)
 	}

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/shared/ami"
+	"github.com/nodedrover/drover/shared/feature"
 	"github.com/nodedrover/drover/shared/feature/nfd"
 	"github.com/nodedrover/drover/shared/instance"
 	"github.com/nodedrover/drover/shared/instancetype"
@@ -34,11 +35,10 @@ func BeforeBoot(feature string) bool {
 
 // NeedsAgent reports whether a feature is one of NFD's that only a program on the
 // node can see.
-func NeedsAgent(feature string) bool {
-	domain, _, _ := strings.Cut(feature, ".")
-	seen := []string{"cpu.topology", "kernel.version", "memory.hugepages", "memory.swap", "system.name", "system.osrelease"}
-	return slices.Contains([]string{"cpu", "kernel", "local", "memory", "network", "pci", "storage", "system", "usb"}, domain) &&
-		!BeforeBoot(feature) && !slices.Contains(seen, feature)
+func NeedsAgent(name string) bool {
+	domain, _, _ := strings.Cut(name, ".")
+	ofNFD := slices.Contains([]string{"cpu", "kernel", "local", "memory", "network", "pci", "storage", "system", "usb"}, domain)
+	return ofNFD && len(feature.BuiltInElements(name)) == 0
 }
 
 // Discover returns the node's built-in NodeFeature, or nil when no source is on.
@@ -67,34 +67,17 @@ type discovery struct {
 	found    nfd.NodeFeature
 }
 
-// enabled reads a list of sources in order: all, a name, or a name to take away.
-func enabled(sources []string, source string) (on bool) {
-	for _, s := range sources {
-		if s == source || s == "all" && source != "fake" {
-			on = true
-		} else if s == "-"+source {
-			on = false
-		}
-	}
-	return on
-}
-
-func (d *discovery) wants(feature string) bool {
-	source, _, _ := strings.Cut(feature, ".")
-	return enabled(d.settings.FeatureSources, source)
-}
-
 type elements = map[string]string
 
 // attributes adds a feature, without its empty elements, if it has any other.
 func (d *discovery) attributes(feature string, e elements) {
-	if e = known(e); len(e) > 0 && d.wants(feature) {
+	if e = known(e); len(e) > 0 && d.settings.Discovers(feature) {
 		d.found.Features.Attributes[feature] = nfd.Attributes{Elements: e}
 	}
 }
 
 func (d *discovery) instance(feature string, e elements) {
-	if d.wants(feature) {
+	if d.settings.Discovers(feature) {
 		d.found.Features.Instances[feature] = nfd.Instances{Elements: append(d.found.Features.Instances[feature].Elements, nfd.Instance{Attributes: known(e)})}
 	}
 }
@@ -109,7 +92,7 @@ func known(e elements) elements {
 }
 
 func (d *discovery) label(source, name, value string) {
-	if value != "" && enabled(d.settings.LabelSources, source) {
+	if value != "" && d.settings.Labels(source) {
 		d.found.Labels[nfd.Prefix+source+"-"+name] = value
 	}
 }
@@ -119,7 +102,7 @@ func (d *discovery) fake() {
 	for _, n := range []string{"1", "2", "3"} {
 		d.label("fake", "fakefeature"+n, "true")
 	}
-	if d.wants("fake") {
+	if d.settings.Discovers("fake") {
 		d.found.Features.Flags["fake.flag"] = nfd.Flags{Elements: map[string]struct{}{"flag_1": {}, "flag_2": {}, "flag_3": {}}}
 		d.attributes("fake.attribute", elements{"attr_1": "true", "attr_2": "false", "attr_3": "10"})
 		d.instance("fake.instance", elements{"name": "instance_1", "attr_1": "true", "attr_2": "false", "attr_3": "10", "attr_4": "foobar"})

@@ -1,6 +1,9 @@
 package nfd
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Settings are a Cluster's features: the keys of nfd-master.conf, and those
 // that NFD takes from flags or from its worker.
@@ -23,6 +26,27 @@ type Settings struct {
 	// rules, in order, with every short form spelled out.
 	RuleFiles   []string `json:"ruleFiles,omitzero"`
 	CustomRules []Rule   `json:"customRules,omitzero" manifest:"-"`
+}
+
+// Discovers reports whether the built-in source of a feature is on.
+func (s Settings) Discovers(feature string) bool {
+	source, _, _ := strings.Cut(feature, ".")
+	return enabled(s.FeatureSources, source)
+}
+
+// Labels reports whether a built-in source gives nodes its labels.
+func (s Settings) Labels(source string) bool { return enabled(s.LabelSources, source) }
+
+// enabled reads a list of sources in order: all, a name, or a name to take away.
+func enabled(sources []string, source string) (on bool) {
+	for _, s := range sources {
+		if s == source || (s == "all" && source != "fake") {
+			on = true
+		} else if s == "-"+source {
+			on = false
+		}
+	}
+	return on
 }
 
 // Gates are NFD's feature gates.
