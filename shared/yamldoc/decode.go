@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -126,11 +125,7 @@ func (d decoder) field(v *Value, field Field, into reflect.Value) {
 
 // NotOneOf rejects a scalar that is not among the valid ones.
 func (v *Value) NotOneOf(valid []string) {
-	hint := ""
-	if _, slip := Nearest(v.Text(), valid); slip {
-		hint = Suggest(v.Text(), valid)
-	}
-	v.Rejectf("%s is not one of %s%s", Quote(v.Text()), strings.Join(valid, ", "), hint)
+	v.Rejectf("%s is not one of %s%s", Quote(v.Text()), strings.Join(valid, ", "), Suggest(v.Text(), valid))
 }
 
 func outOfRange(side, limit string, v *Value) string {
@@ -156,7 +151,7 @@ func measure(v reflect.Value) float64 {
 // bound reads a min or max tag. A bad tag is a fault in the program.
 func bound(tag string, of reflect.Value) float64 {
 	if of.Type() == durationType {
-		if d, err := time.ParseDuration(tag); err == nil {
+		if d, err := ParseDuration(tag); err == nil {
 			return float64(d)
 		}
 	} else if n, err := strconv.ParseFloat(tag, 64); err == nil {

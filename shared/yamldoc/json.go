@@ -62,6 +62,7 @@ func (v *Value) selfDecodingJSON(t reflect.Type) json.RawMessage {
 	case t == quantityType || t == reflect.TypeFor[resource.QuantityValue]():
 		v.Decode(new(resource.Quantity))
 	default:
+		text = marshal(withoutDays(v.Text()))
 		if err := json.Unmarshal(text, reflect.New(t).Interface()); err != nil {
 			v.Rejectf("%s", clip(err.Error()))
 		}

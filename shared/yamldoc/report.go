@@ -106,7 +106,8 @@ func sorted(problems []Problem) []Problem {
 }
 
 // Nearest returns the valid name that is most like name, and whether the two
-// are close enough for name to be a slip of the hand.
+// are close enough for name to be a slip of the hand. It errs towards yes, for a
+// check that must not miss one; Suggest is stricter.
 func Nearest(name string, valid []string) (nearest string, slip bool) {
 	name = strings.ToLower(clip(name))
 	best := 0
@@ -121,18 +122,6 @@ func Nearest(name string, valid []string) (nearest string, slip bool) {
 		}
 	}
 	return nearest, nearest != "" && best <= max(2, len(name)/4)
-}
-
-// Suggest words the nearest valid name, for the end of a message.
-func Suggest(name string, valid []string) string {
-	switch nearest, slip := Nearest(name, valid); {
-	case nearest == "":
-		return ""
-	case slip:
-		return fmt.Sprintf("; did you mean %q?", nearest)
-	default:
-		return fmt.Sprintf("; the nearest valid name is %q", nearest)
-	}
 }
 
 // Quote puts a user's text into a message: escaped, and cut if it is long.

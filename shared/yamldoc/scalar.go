@@ -57,7 +57,7 @@ func decodeScalar(v *Value, into reflect.Value) {
 func parse(text string, into reflect.Value) (err error) {
 	switch target := into.Addr().Interface().(type) {
 	case *time.Duration:
-		*target, err = parseDuration(text)
+		*target, err = ParseDuration(text)
 	case *time.Weekday:
 		*target, err = parseWeekday(text)
 	case *resource.Quantity:
@@ -70,14 +70,6 @@ func parse(text string, into reflect.Value) (err error) {
 		err = parseNumber(text, into)
 	}
 	return err
-}
-
-func parseDuration(text string) (time.Duration, error) {
-	d, err := time.ParseDuration(text)
-	if err != nil {
-		return 0, errors.New("want a duration in h, m or s, such as 72h or 1h30m")
-	}
-	return d, nil
 }
 
 func parseWeekday(text string) (time.Weekday, error) {

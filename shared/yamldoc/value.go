@@ -233,8 +233,8 @@ func (v *Value) Unknown(valid []string) {
 		return
 	}
 	v.Rejectf("unknown field%s", Suggest(v.key, valid))
-	if nearest, slip := Nearest(v.key, valid); slip && !v.parent.Field(nearest).Present() {
-		v.parent.Field(nearest).reject()
+	if meant, ok := meantBy(v.key, valid); ok && !v.parent.Field(meant).Present() {
+		v.parent.Field(meant).reject()
 	}
 }
 

@@ -58,7 +58,7 @@ func TestEachMistakeGivesOneMessageWithItsLine(t *testing.T) {
 		"count: 1.5":                      `f:1: count: want a whole number, got "1.5"`,
 		"count: |\n  a secret\n  script":  "f:1: count: want a whole number, got a block of text",
 		"retry: {after: 61m}":             "f:1: retry.after: must be at most 1h, got 61m",
-		"retry: {after: soon}":            `f:1: retry.after: want a duration in h, m or s, such as 72h or 1h30m, got "soon"`,
+		"retry: {after: soon}":            `f:1: retry.after: want a duration in d, h, m or s, such as 3d or 1h30m, got "soon"`,
 		"items:\n- key: a\n- kye: b":      `f:3: items[1].kye: unknown field; did you mean "key"?`,
 		"items:\n- effect: Keep":          "f:2: items[0].key: required",
 		"items: [{key: a, effect: keep}]": `f:1: items[0].effect: "keep" is not one of Keep, Drop; did you mean "Keep"?`,

@@ -34,7 +34,7 @@ func historyCommand(h *host.Host) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error { return runHistory(cmd.Context(), h, args, flags) },
 	}
 	cmd.Flags().IntVarP(&flags.limit, "limit", "n", 50, "show the latest n entries")
-	cmd.Flags().DurationVar(&flags.since, "since", 0, "show only entries this recent, such as 24h")
+	durationFlag(cmd, &flags.since, "since", 0, "show only entries this recent, such as 90m or 7d")
 	cmd.Flags().StringVar(&flags.instance, "instance", "", "show only entries about this instance")
 	return cmd
 }

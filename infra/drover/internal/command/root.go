@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 	"github.com/nodedrover/drover/infra/drover/internal/host"
 	"github.com/nodedrover/drover/shared/manifest"
 	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/yamldoc"
 )
 
 // commands lists every command. Each sets Args and RunE.
@@ -62,6 +64,9 @@ func Run(ctx context.Context, h *host.Host, args []string) int {
 	if err == nil {
 		return exitSuccess
 	}
+	if _, _, unknown := root.Find(args); unknown != nil && !started {
+		err = fmt.Errorf("%w%s", err, suggestCommand(root, args))
+	}
 	if errors.Is(err, state.ErrNoTable) {
 		err = fmt.Errorf("drover is not deployed for this cluster in this account and Region: %w", err)
 	}
@@ -78,6 +83,22 @@ func Run(ctx context.Context, h *host.Host, args []string) int {
 		_ = h.Print(map[string]string{"error": err.Error()}, func(io.Writer) {}) // The exit code says it too.
 	}
 	return exitFailure
+}
+
+// suggestCommand looks for a mistyped command among the arguments, since flags may come before it.
+func suggestCommand(root *cobra.Command, args []string) string {
+	var names []string
+	for _, cmd := range root.Commands() {
+		if cmd.IsAvailableCommand() {
+			names = append(names, cmd.Name())
+		}
+	}
+	for _, arg := range args {
+		if hint := yamldoc.Suggest(arg, names); hint != "" && !slices.Contains(names, arg) {
+			return hint
+		}
+	}
+	return ""
 }
 
 // onStart also makes a command that only groups others refuse an unknown one,
@@ -108,6 +129,8 @@ AWS_ENDPOINT_URL. The exit code is 0 on success, 1 on failure and 2 on misuse.`,
 		Version:       cmp.Or(h.Version, "unknown"),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		// cobra would offer pause for unpause, so Run makes the suggestion.
+		DisableSuggestions: true,
 	}
 	root.SetIn(h.In)
 	root.SetOut(h.Out)

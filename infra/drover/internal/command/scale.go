@@ -28,7 +28,7 @@ type resizeFlags struct {
 
 func (f *resizeFlags) on(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&f.reason, "reason", "", "why, for the audit log")
-	cmd.Flags().DurationVar(&f.wait, "timeout", steer.Wait, "how long to wait for the answer")
+	durationFlag(cmd, &f.wait, "timeout", steer.Wait, "how long to wait for the answer")
 	return cmd
 }
 
