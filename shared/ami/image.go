@@ -19,11 +19,11 @@ const (
 	ARM64 = instancetype.ARM64
 )
 
-// A Variant says which accelerators an alias's image has drivers for.
+// A Variant says which accelerators an image has drivers for.
 type Variant string
 
-// The variants. An image that no alias named has AnyVariant, since nothing
-// says what it holds.
+// The variants. An image that no alias named has AnyVariant, and then its name
+// says what it holds, if anything does.
 const (
 	AnyVariant Variant = ""
 	Standard   Variant = "standard"
@@ -57,7 +57,7 @@ func (i Image) Deprecated(now time.Time) bool {
 }
 
 // Platform names the image's architecture and variant, such as "arm64 nvidia".
-// A group runs one image per platform.
+// It is part of the names of a group's launch templates and published parameters.
 func (i Image) Platform() string {
 	if i.Variant == AnyVariant {
 		return i.Architecture
@@ -65,7 +65,7 @@ func (i Image) Platform() string {
 	return i.Architecture + " " + string(i.Variant)
 }
 
-// ByPreference orders rivals for one platform, best first: not deprecated, then
+// ByPreference orders rivals for the same hardware, best first: not deprecated, then
 // newer, then the greater name, then the lower id.
 func ByPreference(now time.Time) func(a, b Image) int {
 	return func(a, b Image) int {
@@ -89,7 +89,7 @@ func fromEC2(raw types.Image) (Image, bool) {
 	image := Image{
 		ID: aws.ToString(raw.ImageId), Name: aws.ToString(raw.Name),
 		Created: timestamp(raw.CreationDate), DeprecatedAt: timestamp(raw.DeprecationTime),
-		RootDevice: aws.ToString(raw.RootDeviceName), Kubelet: kubeletInName(aws.ToString(raw.Name)),
+		RootDevice: aws.ToString(raw.RootDeviceName), Kubelet: ReadName(aws.ToString(raw.Name)).Kubelet,
 	}
 	switch raw.Architecture {
 	case types.ArchitectureValuesX8664:

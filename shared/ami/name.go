@@ -127,8 +127,6 @@ func amazonLinuxContents(words []string, kubelet string, dated bool) Contents {
 	return c
 }
 
-func kubeletInName(name string) string { return ReadName(name).Kubelet }
-
 // Boots reports whether the series can join a cluster with user data that was
 // written for the given system. What is unknown passes, and is left to the canary.
 func (s Series) Boots(writtenFor family.Name) bool {

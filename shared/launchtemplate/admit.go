@@ -32,11 +32,12 @@ func (in Input) admits(t instancetype.Type) error {
 	case in.Group.CapacityType == config.Spot && len(t.UsageClasses) > 0 && !slices.Contains(t.UsageClasses, "spot"):
 		return errors.New("it is not sold as Spot")
 	}
-	return holds(t.Network, class.NetworkInterfaces)
+	return holds(t, class.NetworkInterfaces)
 }
 
 // holds says why a type's network cards cannot take the interfaces.
-func holds(network instancetype.Network, interfaces []config.NetworkInterface) error {
+func holds(t instancetype.Type, interfaces []config.NetworkInterface) error {
+	network := t.Network
 	if len(interfaces) > 0 && !network.ENA {
 		return errors.New("networkInterfaces needs an instance type with ENA")
 	}
@@ -55,6 +56,11 @@ func holds(network instancetype.Network, interfaces []config.NetworkInterface) e
 	}
 	if efas > network.EFAs {
 		return fmt.Errorf("it takes %d EFA interfaces, and the class asks for %d", network.EFAs, efas)
+	}
+	for _, nic := range interfaces {
+		if !t.Takes(nic.NetworkCardIndex, nic.InterfaceType) {
+			return fmt.Errorf("its network card %d takes no interface of type %s", nic.NetworkCardIndex, nic.InterfaceType)
+		}
 	}
 	return nil
 }

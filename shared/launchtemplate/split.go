@@ -9,25 +9,31 @@ import (
 	"github.com/nodedrover/drover/shared/ami"
 	"github.com/nodedrover/drover/shared/capacity"
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/instancetype"
 	"github.com/nodedrover/drover/shared/nodeclass"
 )
 
 // A part is the instance types that can share a template.
 type part struct {
-	image       ami.Image
-	pods, efas  int32
+	image      ami.Image
+	pods, efas int32
+	// efaSeries names the instance series when its EFAs are not simply on its first cards.
+	efaSeries   string
 	reservation *nodeclass.Reservation
 	types       []string
 }
 
 func (p part) shares(other part) bool {
-	return p.image.ID == other.image.ID && p.pods == other.pods && p.efas == other.efas && p.reservation == other.reservation
+	return p.image.ID == other.image.ID && p.pods == other.pods && p.efas == other.efas && p.efaSeries == other.efaSeries && p.reservation == other.reservation
 }
 
 func (p part) key() string {
 	key := fmt.Sprintf("%s-%dpods", strings.ReplaceAll(p.image.Platform(), " ", "-"), p.pods)
 	if p.efas > 0 {
 		key += fmt.Sprintf("-%defa", p.efas)
+	}
+	if p.efaSeries != "" {
+		key += "-" + p.efaSeries
 	}
 	if p.reservation != nil {
 		key += "-" + p.reservation.ID
@@ -58,11 +64,6 @@ func (in Input) split() ([]part, []LeftOut, error) {
 	}
 	if len(parts) > maxTemplates {
 		return nil, leftOut, fmt.Errorf("the instance types need %d launch templates, and an Auto Scaling group takes %d: set kubelet.maxPods or split the group", len(parts), maxTemplates)
-	}
-	if len(parts) > 1 {
-		if i := slices.IndexFunc(parts, func(p part) bool { return p.reservation != nil && p.reservation.Block }); i >= 0 {
-			return nil, leftOut, fmt.Errorf("capacity block %s needs a NodeGroup to itself: select it alone", parts[i].reservation.ID)
-		}
 	}
 	return parts, leftOut, nil
 }
@@ -106,7 +107,12 @@ func (in Input) partsOf(name string, reservations []nodeclass.Reservation) ([]pa
 	}
 	p := part{image: image, pods: capacity.New(in.Settings, in.Class, in.Group).MaxPods(t), types: []string{name}}
 	if in.Group.EFA && len(in.Class.NetworkInterfaces) == 0 {
-		p.efas = t.Network.EFAs
+		for i, adapter := range t.Adapters() {
+			p.efas++
+			if adapter != (instancetype.Adapter{Card: int32(i), InterfaceType: instancetype.EFA}) {
+				p.efaSeries = t.Series()
+			}
+		}
 	}
 	if in.Group.CapacityType != config.Reserved {
 		return []part{p}, nil

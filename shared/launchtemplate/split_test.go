@@ -100,14 +100,11 @@ func reserved(t *testing.T, reservations ...nodeclass.Reservation) launchtemplat
 	return in
 }
 
-func TestEachTypeAndZoneGetsItsRoomiestReservationAndKeepsIt(t *testing.T) {
+func TestAGroupGetsTheRoomiestReservationOfItsTypeAndZoneAndKeepsIt(t *testing.T) {
 	in := reserved(t,
 		nodeclass.Reservation{ID: "cr-1", InstanceType: "m5.large", Zone: "a", Free: 10}, nodeclass.Reservation{ID: "cr-2", InstanceType: "m5.large", Zone: "a", Free: 15},
-		nodeclass.Reservation{ID: "cr-3", InstanceType: "m5.large", Zone: "b", Free: 10}, nodeclass.Reservation{ID: "cr-4", InstanceType: "m5.xlarge", Zone: "b", Free: 15},
 		nodeclass.Reservation{ID: "cr-5", InstanceType: "m5.xlarge", Zone: "no subnet", Free: 15})
-	want := []string{
-		"amd64-standard-29pods-cr-2 ami-x86 [m5.large]", "amd64-standard-29pods-cr-3 ami-x86 [m5.large]", "amd64-standard-58pods-cr-4 ami-x86 [m5.xlarge]",
-	}
+	want := []string{"amd64-standard-29pods-cr-2 ami-x86 [m5.large]"}
 	equal(t, parts(t, in), want)
 	has(t, in, `{InstanceMarketOptions: null, CapacityReservationSpecification:
   {CapacityReservationPreference: capacity-reservations-only, CapacityReservationTarget: {CapacityReservationId: cr-2}}}`)
@@ -118,7 +115,7 @@ func TestEachTypeAndZoneGetsItsRoomiestReservationAndKeepsIt(t *testing.T) {
 func TestACapacityBlockStandsAloneAndExpiresFortyMinutesEarly(t *testing.T) {
 	block := nodeclass.Reservation{ID: "cr-1", InstanceType: "m5.large", Zone: "a", Block: true, Ends: now.Add(40*time.Minute + time.Second)}
 	has(t, reserved(t, block), "InstanceType: m5.large\nInstanceMarketOptions: {MarketType: capacity-block}")
-	refused(t, reserved(t, block, nodeclass.Reservation{ID: "cr-2", InstanceType: "m5.large", Zone: "b"}), "a NodeGroup to itself")
+	refused(t, reserved(t, block, nodeclass.Reservation{ID: "cr-2", InstanceType: "m5.large", Zone: "b"}), "make a NodeGroup for each")
 	block.Ends = now.Add(40 * time.Minute)
 	refused(t, reserved(t, block), "no active capacity reservation")
 }

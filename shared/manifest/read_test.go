@@ -84,7 +84,7 @@ func TestBadInputNamesItsLine(t *testing.T) {
 		{manifesttest.Cluster("reservedENIs: 1\nreservedENIs: 2"), `test.yaml:6: duplicate key "reservedENIs", first set on line 5`},
 		{manifesttest.Cluster("reservedENIs: [1]"), "test.yaml:5: Cluster prod: spec.reservedENIs: want a single value"},
 		{manifesttest.Cluster("reservedENIs: 010"), "octal"},
-		{manifesttest.Cluster("refreshEvery: 1d"), "a duration"},
+		{manifesttest.Cluster("refreshEvery: 1w"), "a duration"},
 		{manifesttest.Cluster("dnsAddress: !Ref Address"), "YAML tag"},
 		{manifesttest.Cluster("a: 1\n\tb: 2"), "line 6 has a tab in its indentation"},
 		{"kind:\u00a0Cluster\nspec: {}", "line 1 has a no-break space"},

@@ -130,7 +130,7 @@ func addOtherForms(t reflect.Type, s *schema) {
 func scalarSchema(t reflect.Type) *schema {
 	switch zero := reflect.Zero(t); {
 	case t == reflect.TypeFor[time.Duration]():
-		return &schema{Type: []string{"string"}, Pattern: `^(0|(\d*\.?\d+(h|m|s|ms))+)$`}
+		return &schema{Type: []string{"string"}, Pattern: `^(0|\d*\.?\d+(d|h|m|s|ms)(\d*\.?\d+(h|m|s|ms))*)$`}
 	case t == reflect.TypeFor[time.Weekday]():
 		return &schema{Type: []string{"string"}, Examples: strings.Fields("Mon Tue Wed Thu Fri Sat Sun")}
 	case t == reflect.TypeFor[config.Count]():

@@ -73,7 +73,7 @@ func (s *steering) command(h *host.Host) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error { return s.run(cmd.Context(), h, args) },
 	}
 	cmd.Flags().StringVar(&s.Reason, "reason", "", "why, for the audit log")
-	cmd.Flags().DurationVar(&s.wait, "timeout", steer.Wait, "how long to wait for the answer")
+	durationFlag(cmd, &s.wait, "timeout", steer.Wait, "how long to wait for the answer")
 	return cmd
 }
 

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
 	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
@@ -143,19 +142,18 @@ func TestWithNoCapacityForReplacementsTheRolloutHolds(t *testing.T) {
 	w.awaitImage(image)
 }
 
-func TestAReservedGroupRollsWithinItsReservationsAndHoldsWhenTheyAreFull(t *testing.T) {
+func TestAReservedGroupRollsWithinItsReservationAndHoldsWhenItIsFull(t *testing.T) {
 	t.Parallel()
 	w := prepare(t, sandboxtest.Options{}, class("capacityReservationSelectorTerms: [{tags: {use: web}}]"), web(quick, "capacityType: reserved"))
-	w.EC2.AddReservation("", "m5.large", compute.Zones()[1], 5, map[string]string{"use": "web"})
 	w.deploy()
 	zones := map[string]bool{}
 	for _, m := range w.web().Members() {
 		zones[m.Zone] = true
 	}
-	w.want(len(zones) == 2, "the group runs in %v, not in both reservations' zones", zones)
+	w.want(len(zones) == 1, "the group runs in %v, not in its reservation's zone alone", zones)
 	image := w.release(false)
 	w.await(time.Hour, "the promotion", func() bool {
-		if len(w.Journal.Canaries) == 2 && !w.Journal.Canaries[1].Healthy.IsZero() {
+		if len(w.Journal.Canaries) == 1 && !w.Journal.Canaries[0].Healthy.IsZero() {
 			for _, r := range w.EC2.Reservations() {
 				r.AvailableInstanceCount = new(int32(-1)) // The canary's own place comes back.
 			}
