@@ -36,7 +36,7 @@ spec:
   labels:
     team: web
   images:
-    minimumAge: 72h # let a release age before taking it
+    minimumAge: 3d # let a release age before taking it
   rollout:
     mode: replace # how far to go: report, prove, promote or replace
     batch: "20%"
