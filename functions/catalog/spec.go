@@ -4,7 +4,6 @@ package catalog
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nodedrover/drover/shared/ami"
@@ -49,26 +48,12 @@ func parameterARNs(s permission.Scope) []string {
 	for i := range s.Config.NodeGroups {
 		for _, term := range s.Config.Selector(&s.Config.NodeGroups[i]) {
 			if term.Alias != nil {
-				arns = append(arns, parameterARN(s, ami.AliasTree(*term.Alias)+"*"))
+				arns = append(arns, s.Parameter(ami.AliasTree(*term.Alias)+"*"))
 			} else if term.SSMParameter != "" {
-				arns = append(arns, parameterARN(s, term.SSMParameter))
+				arns = append(arns, s.Parameter(term.SSMParameter))
 			}
 		}
 	}
 	slices.Sort(arns)
 	return slices.Compact(arns)
-}
-
-// parameterARN leaves out any ":version" or ":label", which IAM does not see.
-func parameterARN(s permission.Scope, parameter string) string {
-	if strings.HasPrefix(parameter, "arn:") {
-		const arnFields = 6
-		fields := strings.Split(parameter, ":")
-		return strings.Join(fields[:min(len(fields), arnFields)], ":")
-	}
-	parameter, _, _ = strings.Cut(parameter, ":")
-	if strings.HasPrefix(parameter, "/aws/service/") {
-		s.Account = "" // A public parameter belongs to no account.
-	}
-	return s.ARN("ssm", "parameter/"+strings.TrimPrefix(parameter, "/"))
 }

@@ -4,6 +4,8 @@
 package permission
 
 import (
+	"strings"
+
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/names"
 )
@@ -60,6 +62,24 @@ func (s Scope) Group(name string) string {
 	return s.ARN("autoscaling", "autoScalingGroup:*:autoScalingGroupName/"+name)
 }
 
+// PublicParameters starts the names of the SSM parameters that AWS publishes.
+const PublicParameters = "/aws/service/"
+
+// Parameter returns the ARN of an SSM parameter that is given by name or by ARN.
+// It leaves out any ":version" or ":label", which IAM does not see.
+func (s Scope) Parameter(parameter string) string {
+	if strings.HasPrefix(parameter, "arn:") {
+		const arnFields = 6
+		fields := strings.Split(parameter, ":")
+		return strings.Join(fields[:min(len(fields), arnFields)], ":")
+	}
+	parameter, _, _ = strings.Cut(parameter, ":")
+	if strings.HasPrefix(parameter, PublicParameters) {
+		s.Account = "" // A public parameter belongs to no account.
+	}
+	return s.ARN("ssm", "parameter/"+strings.TrimPrefix(parameter, "/"))
+}
+
 // Canary is the conditions that an instance is one of this stack's canaries.
 func (s Scope) Canary() []Condition {
 	return []Condition{s.Owned(), Present("aws:ResourceTag/" + names.TagCanary)}
@@ -89,10 +109,14 @@ func (s Scope) Table(operations ...string) Statement {
 // Publish allows sending drover's own events, and no one else's.
 func (s Scope) Publish() Statement {
 	return Statement{
-		Why:        "Tell the other functions what changed.",
-		Actions:    []string{"events:PutEvents"},
-		Resources:  []string{s.ARN("events", "event-bus/default")},
-		Conditions: []Condition{Equals("events:source", "drover")},
+		Why:       "Tell the other functions what changed.",
+		Actions:   []string{"events:PutEvents"},
+		Resources: []string{s.ARN("events", "event-bus/default")},
+		// The key holds a list. ForAllValues alone would also pass a request without it.
+		Conditions: []Condition{
+			{Operator: "ForAllValues:StringEquals", Key: "events:source", Values: []string{"drover"}},
+			Present("events:source"),
+		},
 	}
 }
 

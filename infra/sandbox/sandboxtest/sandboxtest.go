@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/commands"
 	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
+	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
 )
@@ -40,6 +41,12 @@ type World = world.World
 
 // Workload describes an application.
 type Workload = k8s.Workload
+
+// OwnersGroup describes a group that drover did not make.
+type OwnersGroup = world.OwnersGroup
+
+// Decision is one answer of the sandbox's IAM.
+type Decision = wire.Decision
 
 // Command is one that was sent to nodes.
 type Command = commands.Command

@@ -3,6 +3,7 @@ package act
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/names"
@@ -97,30 +98,23 @@ func selecting(tags config.AdoptTags) []permission.Condition {
 // launching is for canaries, and for the trial launch that Auto Scaling makes as
 // the caller whenever a group is given a template.
 func launching(s permission.Scope) []permission.Statement {
-	anyOwner := func(resource string) string { return "arn:" + s.Partition + ":ec2:" + s.Region + ":*:" + resource }
-	statements := []permission.Statement{{
-		Why:     "Launch from a launch template, which names the image, the network and the rest. Some of those belong to other accounts.",
-		Actions: []string{"ec2:RunInstances"}, Resources: []string{anyOwner("*"), s.ARN("resource-groups", "group/*")},
-		Conditions: []permission.Condition{{Operator: "ArnLike", Key: "ec2:LaunchTemplate", Values: []string{s.ARN("ec2", "launch-template/*")}}},
-	}, {
-		Why:     "Launch a canary. A fleet has no id beforehand, and its launch must pass the grant of RunInstances too.",
-		Actions: []string{"ec2:CreateFleet"}, Resources: []string{anyOwner("*")},
-	}, {
+	statements := append(runningInstances(s), permission.Statement{
 		Why:     "Tag what a launch creates, which has no id yet.",
 		Actions: []string{"ec2:CreateTags"}, Resources: []string{s.ARN("ec2", "*")},
 		Conditions: []permission.Condition{permission.Equals("ec2:CreateAction", "RunInstances", "CreateFleet")},
-	}, {
+	}, permission.Statement{
 		Why:       "Encrypt a canary's volumes, through EC2 alone. A template may name its key by alias, or use the account's default.",
 		Actions:   []string{"kms:CreateGrant", "kms:Decrypt", "kms:DescribeKey", "kms:GenerateDataKeyWithoutPlaintext", "kms:ReEncryptFrom", "kms:ReEncryptTo"},
 		Resources: []string{"arn:" + s.Partition + ":kms:" + s.Region + ":*:key/*"},
 		Conditions: []permission.Condition{
 			permission.Equals("kms:ViaService", "ec2."+s.Region+".amazonaws.com"),
 		},
-	}}
-	if slices.ContainsFunc(s.Config.NodeGroups, func(g config.NodeGroup) bool { return g.Adopted() && len(s.Config.Selector(&g)) > 0 }) {
+	})
+	if parameters := ownersParameters(s); len(parameters) > 0 {
 		statements = append(statements, permission.Statement{
-			Why:     "Go back to an owner's template whose image is one of AWS's public parameters, which EC2 resolves as the caller.",
-			Actions: []string{"ssm:GetParameters"}, Resources: []string{"arn:" + s.Partition + ":ssm:" + s.Region + "::parameter/aws/service/*"},
+			Why: "Go back to an owner's template that names its image by a parameter, which EC2 reads as the caller: " +
+				"one of AWS's public ones, a proven image, or one that the group selects.",
+			Actions: []string{"ssm:GetParameters"}, Resources: parameters,
 		})
 	}
 	if roles := nodeRoles(s); len(roles) > 0 {
@@ -131,6 +125,81 @@ func launching(s permission.Scope) []permission.Statement {
 		})
 	}
 	return statements
+}
+
+// runningInstances is scoped as Karpenter's policy is: by resource type, and by a tag
+// on the new instance. IAM checks each resource of a launch alone, and several types
+// never have the key ec2:LaunchTemplate, so one condition cannot cover them all. Every
+// launch makes an instance, so the conditions on that one limit the whole launch.
+func runningInstances(s permission.Scope) []permission.Statement {
+	anyAccount := s
+	anyAccount.Account = "*"
+	// The ARNs of images and snapshots name no account.
+	noAccount := s
+	noAccount.Account = ""
+
+	both := []string{"ec2:CreateFleet", "ec2:RunInstances"}
+	templates := s.ARN("ec2", "launch-template/*")
+	instances := []string{s.ARN("ec2", "instance/*")}
+	return []permission.Statement{{
+		Why:     "Use this account's launch templates and whatever they name or create. Other accounts may share some of that.",
+		Actions: both,
+		Resources: []string{
+			templates,
+			noAccount.ARN("ec2", "image/*"),
+			noAccount.ARN("ec2", "snapshot/*"),
+			anyAccount.ARN("ec2", "capacity-reservation/*"),
+			anyAccount.ARN("ec2", "fleet/*"),
+			anyAccount.ARN("ec2", "key-pair/*"),
+			anyAccount.ARN("ec2", "network-interface/*"),
+			anyAccount.ARN("ec2", "placement-group/*"),
+			anyAccount.ARN("ec2", "secondary-interface/*"),
+			anyAccount.ARN("ec2", "secondary-subnet/*"),
+			anyAccount.ARN("ec2", "security-group/*"),
+			anyAccount.ARN("ec2", "spot-instances-request/*"),
+			anyAccount.ARN("ec2", "subnet/*"),
+			anyAccount.ARN("ec2", "volume/*"),
+			anyAccount.ARN("license-manager", "license-configuration:*"),
+			anyAccount.ARN("resource-groups", "group/*"),
+		},
+	}, {
+		Why:     "Launch instances that carry this stack's tag, as canaries do. They have no id yet.",
+		Actions: both, Resources: instances,
+		Conditions: []permission.Condition{s.TaggedAsOwned()},
+	}, {
+		Why:     "Pass Auto Scaling's trial launch of an adopted group's template, whose instance has no id and not this stack's tag.",
+		Actions: []string{"ec2:RunInstances"}, Resources: instances,
+		Conditions: []permission.Condition{{Operator: "ArnLike", Key: "ec2:LaunchTemplate", Values: []string{templates}}},
+	}}
+}
+
+// ownersParameters returns the parameters by which an adopted group's own template
+// may name its image, as far as the manifests tell. Any other could hold a secret.
+func ownersParameters(s permission.Scope) []string {
+	repoints := false
+	var selected []string
+	for i := range s.Config.NodeGroups {
+		g := &s.Config.NodeGroups[i]
+		if !g.Adopted() {
+			continue
+		}
+		for _, term := range s.Config.Selector(g) {
+			repoints = true
+			if term.SSMParameter == "" || strings.HasPrefix(term.SSMParameter, permission.PublicParameters) {
+				continue
+			}
+			if arn := s.Parameter(term.SSMParameter); !slices.Contains(selected, arn) {
+				selected = append(selected, arn)
+			}
+		}
+	}
+	if !repoints {
+		return nil
+	}
+	// A role's policies have room for only so many names.
+	const listed = 5
+	trees := []string{s.Parameter(permission.PublicParameters + "*"), s.Parameter(names.ProvenImages(s.Cluster()) + "*")}
+	return append(trees, selected[:min(len(selected), listed)]...)
 }
 
 func nodeRoles(s permission.Scope) []string {

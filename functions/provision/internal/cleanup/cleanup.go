@@ -59,7 +59,9 @@ func Permissions(s permission.Scope) []permission.Statement {
 	path := names.IAMPath(s.Region, s.Cluster())
 	entries := s.ARN("eks", "access-entry/"+s.Cluster()+"/*")
 	return []permission.Statement{
-		permission.Describe("ec2:DescribeInstances", "ec2:DescribeLaunchTemplates", "ec2:DescribeLaunchTemplateVersions", "iam:ListRoles"),
+		permission.Describe(
+			"ec2:DescribeInstances", "ec2:DescribeLaunchTemplates", "ec2:DescribeLaunchTemplateVersions",
+			"iam:ListInstanceProfiles", "iam:ListRoles"),
 		{
 			Why:        "At an uninstall, delete drover's launch templates that no group uses. EC2 chooses their ids.",
 			Actions:    []string{"ec2:DeleteLaunchTemplate"},
@@ -67,7 +69,7 @@ func Permissions(s permission.Scope) []permission.Statement {
 			Conditions: []permission.Condition{s.Owned()},
 		}, {
 			Why:       "At an uninstall, delete the unused instance profiles under this stack's path.",
-			Actions:   []string{"iam:ListInstanceProfiles", "iam:RemoveRoleFromInstanceProfile", "iam:DeleteInstanceProfile"},
+			Actions:   []string{"iam:RemoveRoleFromInstanceProfile", "iam:DeleteInstanceProfile"},
 			Resources: []string{s.IAM("instance-profile" + path + "*")},
 		}, {
 			Why:       "Tell whether any machine can still have a node role, which may be any role that an earlier deploy named.",

@@ -27,9 +27,7 @@ type Profile struct {
 
 func (i *IAM) registerProfiles(s *wire.Service) {
 	wire.Read(s, i.getProfile, func(in *iam.GetInstanceProfileInput) []wire.Resource { return i.on(in.InstanceProfileName) })
-	wire.Read(s, i.listProfiles, func(in *iam.ListInstanceProfilesInput) []wire.Resource {
-		return wire.On(wire.IAMARN("instance-profile" + cmp.Or(aws.ToString(in.PathPrefix), "/")))
-	})
+	wire.Read(s, i.listProfiles, nil)
 	wire.Write(s, i.createProfile, func(in *iam.CreateInstanceProfileInput) []wire.Resource { return []wire.Resource{newProfile(in)} })
 	wire.Write(s, i.addRole, func(in *iam.AddRoleToInstanceProfileInput) []wire.Resource { return i.on(in.InstanceProfileName) })
 	wire.Write(s, i.removeRole, func(in *iam.RemoveRoleFromInstanceProfileInput) []wire.Resource { return i.on(in.InstanceProfileName) })

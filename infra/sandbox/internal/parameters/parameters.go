@@ -76,6 +76,9 @@ func arn(name string) string {
 	return wire.ARN("ssm", "parameter/"+strings.TrimPrefix(name, "/"))
 }
 
+// Resource is what IAM checks when a name, with any version or label, is read.
+func Resource(reference string) wire.Resource { return on(reference)[0] }
+
 func on(references ...string) []wire.Resource {
 	resources := make([]wire.Resource, len(references))
 	for i, reference := range references {

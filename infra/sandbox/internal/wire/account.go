@@ -39,6 +39,10 @@ type Account struct {
 	// Defects are what no run may do: a call that IAM refused to a function,
 	// or one that the sandbox does not model.
 	Defects []string
+	// Decisions holds IAM's answers to the functions, in order, while
+	// KeepDecisions is set. Another evaluator can then be asked the same.
+	Decisions     []Decision
+	KeepDecisions bool
 	// MaxLag bounds Lag.
 	MaxLag time.Duration
 	// Quick answers in a tenth of the usual time, so that waiting alone keeps no caller under a rate limit.
