@@ -29,6 +29,7 @@ func (b *builder) addFunctions(binaries string, encodedConfig []byte) error {
 		return fmt.Errorf("make a folder for the assets: %w", err)
 	}
 	defer os.RemoveAll(scratch)
+	b.scratch = scratch
 
 	if binaries == "" {
 		binaries = filepath.Join(scratch, "functions")
@@ -36,12 +37,12 @@ func (b *builder) addFunctions(binaries string, encodedConfig []byte) error {
 			return err
 		}
 	}
-	layer, err := b.addLayer(filepath.Join(scratch, "layer"), encodedConfig)
+	layer, err := b.addLayer(encodedConfig)
 	if err != nil {
 		return err
 	}
 	for _, spec := range b.functions {
-		if err := b.addFunction(spec, filepath.Join(binaries, spec.Name), layer); err != nil {
+		if err := b.addFunction(spec, filepath.Join(binaries, spec.Name, "bootstrap"), layer); err != nil {
 			return err
 		}
 	}
@@ -50,19 +51,11 @@ func (b *builder) addFunctions(binaries string, encodedConfig []byte) error {
 
 // addLayer ships the configuration. The asset is named by its hash, so a
 // failed update goes back to the old configuration along with the old code.
-func (b *builder) addLayer(folder string, encodedConfig []byte) (awslambda.CfnLayerVersion, error) {
-	if err := os.Mkdir(folder, 0o755); err != nil {
+func (b *builder) addLayer(encodedConfig []byte) (awslambda.CfnLayerVersion, error) {
+	asset, err := b.addAsset(jsii.String("ConfigurationAsset"), filepath.Join(b.scratch, "layer", configFile), encodedConfig, readable)
+	if err != nil {
 		return nil, fmt.Errorf("make the configuration layer: %w", err)
 	}
-	path := filepath.Join(folder, configFile)
-	if err := os.WriteFile(path, encodedConfig, 0o644); err != nil {
-		return nil, fmt.Errorf("make the configuration layer: %w", err)
-	}
-	// Lambda runs as another user, whatever the umask was here.
-	if err := os.Chmod(path, 0o644); err != nil {
-		return nil, fmt.Errorf("make the configuration layer: %w", err)
-	}
-	asset := awss3assets.NewAsset(b.root, jsii.String("ConfigurationAsset"), &awss3assets.AssetProps{Path: &folder})
 	return awslambda.NewCfnLayerVersion(b.root, jsii.String("Configuration"), &awslambda.CfnLayerVersionProps{
 		LayerName:   jsii.String(names.Function(b.cluster, "configuration")),
 		Description: jsii.String("drover's manifests, digest " + b.config.Digest()),
@@ -70,8 +63,8 @@ func (b *builder) addLayer(folder string, encodedConfig []byte) (awslambda.CfnLa
 	}), nil
 }
 
-func (b *builder) addFunction(spec function.Spec, folder string, layer awslambda.CfnLayerVersion) error {
-	arch, err := architecture(filepath.Join(folder, "bootstrap"))
+func (b *builder) addFunction(spec function.Spec, binary string, layer awslambda.CfnLayerVersion) error {
+	arch, err := architecture(binary)
 	if err != nil {
 		return err
 	}
@@ -82,7 +75,10 @@ func (b *builder) addFunction(spec function.Spec, folder string, layer awslambda
 	logs := awslogs.NewCfnLogGroup(b.root, id(spec.Name, "Logs"), &awslogs.CfnLogGroupProps{
 		LogGroupName: jsii.String(b.logGroup(spec)), RetentionInDays: jsii.Number(logRetentionDays),
 	})
-	code := awss3assets.NewAsset(b.root, id(spec.Name, "Code"), &awss3assets.AssetProps{Path: &folder})
+	code, err := b.addCode(spec, binary)
+	if err != nil {
+		return fmt.Errorf("package the %s function: %w", spec.Name, err)
+	}
 	props := &awslambda.CfnFunctionProps{
 		FunctionName:  jsii.String(names.Function(b.cluster, spec.Name)),
 		Description:   &spec.Summary,
@@ -113,6 +109,15 @@ func (b *builder) addFunction(spec function.Spec, folder string, layer awslambda
 	b.function[spec.Name] = fn
 	b.addFeeds(spec, fn)
 	return nil
+}
+
+// addCode ships a copy of the binary, so that the caller's own keeps its mode.
+func (b *builder) addCode(spec function.Spec, binary string) (awss3assets.Asset, error) {
+	content, err := os.ReadFile(binary)
+	if err != nil {
+		return nil, err
+	}
+	return b.addAsset(id(spec.Name, "Code"), filepath.Join(b.scratch, "code", spec.Name, "bootstrap"), content, executable)
 }
 
 func (b *builder) variables() map[string]*string {

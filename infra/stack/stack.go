@@ -74,6 +74,8 @@ type builder struct {
 	cluster string
 	// scope holds pseudo parameters, so one template serves any account.
 	scope permission.Scope
+	// scratch is the folder in which assets are put together.
+	scratch string
 
 	table    awscdk.CfnResource
 	topic    awscdk.CfnResource

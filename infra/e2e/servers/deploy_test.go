@@ -22,8 +22,10 @@ func TestCDKBootstrapsDeploysUpdatesAndDestroys(t *testing.T) {
 	b := bed.New(t)
 	m, ctx, out := b.StartMoto(), t.Context(), filepath.Join(t.TempDir(), "cdk.out")
 	cdk := func(args ...string) {
-		cmd := exec.Command(bed.Tool("cdk/node_modules/.bin/cdk"), append(args, "--output", out,
-			"-c", "drover:config="+b.ManifestFile(), "-c", "drover:binaries="+bed.Get(bed.Binaries())(b))...)
+		args = append(args, "--output", out, "-c", "drover:config="+b.ManifestFile(), "-c", "drover:binaries="+bed.Get(bed.Binaries())(b))
+		// Under the strictest umask, a mode that depends on it shows in what is uploaded.
+		strictly := []string{"-c", `umask 077 && exec "$0" "$@"`, bed.Tool("cdk/node_modules/.bin/cdk")}
+		cmd := exec.Command("sh", append(strictly, args...)...)
 		local := strings.Replace(m.Direct, "127.0.0.1", "localhost", 1)
 		cmd.Dir, cmd.Env = bed.Root(), []string{
 			"AWS_ENDPOINT_URL=" + m.Direct, "AWS_ENDPOINT_URL_S3_FOR_CLOUDFORMATION=" + local, "CDK_HOME=" + b.Dir,
@@ -39,6 +41,7 @@ func TestCDKBootstrapsDeploysUpdatesAndDestroys(t *testing.T) {
 	cfg := b.Load(cluster(""), class(""), group("web", "size: {min: 1, max: 5, desired: 2}"), group("batch", "capacityType: spot"))
 	cdk("bootstrap", "aws://"+bed.Account+"/"+bed.Region)
 	cdk("deploy", "--require-approval=never", "--method=direct")
+	checkUploadedModes(b, m.Direct)
 
 	groups := bed.Get(scaling.DescribeAutoScalingGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{}))(b).AutoScalingGroups
 	if len(groups) != 2 {
