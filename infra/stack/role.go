@@ -28,7 +28,7 @@ func (b *builder) addRole(spec function.Spec) (awsiam.CfnRole, error) {
 	}
 	if size := len(b.substitute(string(encoded), "aws", "ap-southeast-1", "000000000000")); size > maxInlinePolicy {
 		return nil, fmt.Errorf("the policy of %s would take %d characters and IAM allows %d: "+
-			"name fewer roles, parameters or alarms in the manifests",
+			"name fewer roles, parameters or adopted groups in the manifests",
 			spec.Name, size, maxInlinePolicy)
 	}
 	role := awsiam.NewCfnRole(b.root, id(spec.Name, "Role"), &awsiam.CfnRoleProps{

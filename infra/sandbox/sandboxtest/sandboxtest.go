@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/commands"
+	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
 	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
@@ -44,6 +45,9 @@ type Workload = k8s.Workload
 
 // OwnersGroup describes a group that drover did not make.
 type OwnersGroup = world.OwnersGroup
+
+// Shortage describes launches that EC2 has no capacity for.
+type Shortage = instances.Shortage
 
 // Decision is one answer of the sandbox's IAM.
 type Decision = wire.Decision
