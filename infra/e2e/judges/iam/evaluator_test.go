@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/nodedrover/drover/functions"
 	"github.com/nodedrover/drover/infra/e2e/internal/bed"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
@@ -105,8 +107,8 @@ func TestTheEvaluatorAllowsWhatTheSandboxRecorded(t *testing.T) {
 	for _, r := range replayed {
 		delete(granted, r.Action)
 	}
-	if got := slices.Sorted(maps.Keys(granted)); !slices.Equal(got, slices.Sorted(slices.Values(notReplayed))) {
-		t.Errorf("the actions that were granted and never replayed are\n%q, and notReplayed lists\n%q", got, notReplayed)
+	if diff := cmp.Diff(slices.Sorted(slices.Values(notReplayed)), slices.Sorted(maps.Keys(granted))); diff != "" {
+		t.Errorf("notReplayed is not exact (-listed needlessly +granted, but called in no story):\n%s", diff)
 	}
 	if ways := canaryWays(replayed); len(ways) != 2 {
 		t.Errorf("the seeds gave canaries with ec2:LaunchTemplate %v; want both with and without", ways)

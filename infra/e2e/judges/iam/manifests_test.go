@@ -27,7 +27,9 @@ func createdGroups() []string {
 		manifesttest.Cluster(`network: {subnetIDs: [subnet-0123456789abcdef0], securityGroupIDs: [sg-0123456789abcdef0]}
 outputBucket: node-output
 nodeRoles: [{name: eks-node}, {name: spare}]`),
-		class("default", ""),
+		class("default", `blockDeviceMappings:
+  - {deviceName: /dev/xvda, ebs: {volumeSize: 20Gi}}
+  - {deviceName: /dev/xvdb, rootVolume: true, ebs: {snapshotID: snap-0123456789abcdef0}}`),
 		class("reserved", "capacityReservationSelectorTerms: [{tags: {use: web}}]\nplacementGroupSelector: {name: wide}"),
 		class("spare", "role: spare"),
 		manifesttest.Group("web", twoNodes+`rollout: {bake: 1m, alarms: [checkout-5xx]}

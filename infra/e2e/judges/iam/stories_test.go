@@ -15,6 +15,7 @@ import (
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/intent"
+	"github.com/nodedrover/drover/shared/quarantine"
 )
 
 // A story is a life of the stack in the sandbox. A step that does not reach its
@@ -38,6 +39,7 @@ func playCreated(t *testing.T, seed uint64) []sandboxtest.Decision {
 	s.interrupt("spot")
 	s.growAndShrink("burst")
 	s.abortAndScaleIn("web")
+	s.quarantineEverything()
 	s.uninstall()
 	return s.Account.Decisions
 }
@@ -211,6 +213,17 @@ func (s story) abortAndScaleIn(group string) {
 	g.SetDesired(0)
 	s.awaitCall("autoscaling:RecordLifecycleActionHeartbeat")
 	s.Rest(time.Hour)
+}
+
+// quarantineEverything leaves no image that could stay in SSM as proven.
+func (s story) quarantineEverything() {
+	for _, instance := range s.Instances.All() {
+		entry := quarantine.Entry{Kind: quarantine.Image, ID: instance.Image, Reason: "a CVE", By: "operator", At: s.Now()}
+		if _, err := quarantine.Add(s.t.Context(), s.State(), entry); err != nil {
+			s.t.Errorf("quarantine %s: %v", instance.Image, err)
+		}
+	}
+	s.awaitCall("ssm:DeleteParameter")
 }
 
 // uninstall is held up for longer than an invocation lasts, so that it is handed on.
