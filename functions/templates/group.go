@@ -62,8 +62,8 @@ func (g *group) build(ctx context.Context) error {
 
 // verdicts returns the catalog's answers to this group's own orders. A NodeGroup's
 // record also answers those of its other Auto Scaling groups.
-func (g *group) verdicts() []built.Verdict {
-	var own []built.Verdict
+func (g *group) verdicts() []built.ImageVerdict {
+	var own []built.ImageVerdict
 	for _, verdict := range g.records[g.Spec.Name].Verdicts {
 		if verdict.Group == g.Name {
 			own = append(own, verdict)
@@ -74,7 +74,7 @@ func (g *group) verdicts() []built.Verdict {
 
 // realize stores a blueprint in IAM and EC2. With an error it returns the last build.
 func (g *group) realize(ctx context.Context, b blueprint.Blueprint) (built.Build, error) {
-	next := built.Build{Templates: g.last().Templates, Leaves: g.last().Leaves, Awaited: b.Awaited, NodeRoleARN: b.Resolved.Profile.RoleARN}
+	next := built.Build{Templates: g.last().Templates, DowngradesFrom: g.last().DowngradesFrom, Awaited: b.Awaited, NodeRoleARN: b.Resolved.Profile.RoleARN}
 	for _, subnet := range b.Resolved.Subnets {
 		next.Subnets = append(next.Subnets, built.Subnet{ID: subnet.ID, Zone: subnet.Zone})
 	}
@@ -85,7 +85,7 @@ func (g *group) realize(ctx context.Context, b blueprint.Blueprint) (built.Build
 		return g.last(), err
 	}
 	next.Templates = nil
-	next.Leaves = g.records[g.Spec.Name].Leaves
+	next.DowngradesFrom = g.records[g.Spec.Name].DowngradesFrom
 	for _, t := range b.Templates {
 		id, number, err := g.store(ctx, t)
 		if err != nil {
@@ -117,7 +117,7 @@ func (g *group) save(ctx context.Context, next built.Build) (err error) {
 	if next.Known, err = g.known(ctx, next); err != nil {
 		return err
 	}
-	if next.Followed, err = g.followed(ctx, next); err != nil {
+	if next.Launches, err = g.launches(ctx, next); err != nil {
 		return err
 	}
 	// A version that has fallen out of use is not worth a write by itself.
@@ -156,8 +156,8 @@ func (g *group) known(ctx context.Context, next built.Build) ([]built.Version, e
 	return next.Known, nil
 }
 
-// followed identifies what a group launches before it has templates of drover's.
-func (g *group) followed(ctx context.Context, next built.Build) ([]built.Source, error) {
+// launches identifies what a group launches before it has templates of drover's.
+func (g *group) launches(ctx context.Context, next built.Build) ([]built.Source, error) {
 	if len(next.Templates) > 0 {
 		return nil, nil
 	}

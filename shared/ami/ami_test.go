@@ -175,7 +175,7 @@ func TestAnInstanceTypeTakesItsOwnVariantAndNoOther(t *testing.T) {
 	}
 	ids := func(images ...ami.Image) (got []string) {
 		for _, each := range all {
-			image, _ := ami.For(images, each)
+			image, _ := ami.For(images, each, ami.Image{})
 			got = append(got, image.ID)
 		}
 		return got

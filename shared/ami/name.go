@@ -55,10 +55,13 @@ type Contents struct {
 	Variants []Variant
 }
 
-// Accelerated reports whether the image has drivers for an accelerator in place
-// of being a standard one.
-func (c Contents) Accelerated() bool {
-	return len(c.Variants) > 0 && c.Variants[0] != Standard
+// Accelerator returns the first that the image has drivers for, or AnyVariant when
+// it is a standard image or its name does not say.
+func (c Contents) Accelerator() Variant {
+	if len(c.Variants) == 0 || c.Variants[0] == Standard {
+		return AnyVariant
+	}
+	return c.Variants[0]
 }
 
 // These match only the naming schemes of AWS, of its Packer build and of

@@ -91,7 +91,7 @@ func TestANameDecidesWhichTypesAnImageSuits(t *testing.T) {
 		}
 		var got []string
 		for _, each := range types {
-			image, _ := ami.For(ami.Distinguish(images), each)
+			image, _ := ami.For(ami.Distinguish(images), each, ami.Image{})
 			got = append(got, image.ID)
 		}
 		equal(t, got, c.want)

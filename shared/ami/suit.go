@@ -15,11 +15,8 @@ var ErrUnsuited = errors.New("no image suits it")
 // such as "amd64 nvidia". Images for the same hardware are rivals, of which a
 // group runs one.
 func (i Image) Hardware() string {
-	if i.Variant != AnyVariant {
-		return i.Platform()
-	}
-	if contents := ReadName(i.Name); contents.Accelerated() {
-		i.Variant = contents.Variants[0]
+	if i.Variant == AnyVariant {
+		i.Variant = ReadName(i.Name).Accelerator()
 	}
 	return i.Platform()
 }
@@ -72,7 +69,8 @@ func (i Image) fit(architecture string, need Variant) fit {
 	return unfit
 }
 
-// Best returns the first of the images that suit the hardware best.
+// Best returns the first of the images that suit the hardware best. An Image
+// without an id says that the right one is missing, so that no lesser one is taken.
 func Best(images []Image, architecture string, need Variant) (Image, bool) {
 	var chosen Image
 	best := unfit
@@ -82,19 +80,32 @@ func Best(images []Image, architecture string, need Variant) (Image, bool) {
 			best = f
 		}
 	}
-	return chosen, best != unfit
+	return chosen, chosen.ID != ""
 }
 
-// For returns the image that an instance type should boot, or ErrUnsuited.
-func For(images []Image, t instancetype.Type) (Image, error) {
+// For returns the image that an instance type should boot, or ErrUnsuited. Current
+// is the image that it boots now, if any.
+func For(images []Image, t instancetype.Type, current Image) (Image, error) {
 	if t.Architecture == "" {
 		return Image{}, fmt.Errorf("%w: it needs an architecture that EKS does not support", ErrUnsuited)
 	}
 	image, found := Best(images, t.Architecture, variantFor(t))
-	if !found {
-		return Image{}, fmt.Errorf("%w: it needs %s %s", ErrUnsuited, t.Architecture, variantFor(t))
+	if found {
+		return image, nil
 	}
-	return image, nil
+	// A type that runs on a standard image already gets its drivers in some other way.
+	image, found = Best(images, t.Architecture, Standard)
+	if found && image.Variant == AnyVariant && current.LacksDrivers(t) {
+		return image, nil
+	}
+	return Image{}, fmt.Errorf("%w: it needs %s %s", ErrUnsuited, t.Architecture, variantFor(t))
+}
+
+// LacksDrivers reports whether the image's name shows it to be a standard one,
+// without drivers for the type's accelerator.
+func (i Image) LacksDrivers(t instancetype.Type) bool {
+	named := ReadName(i.Name).Variants
+	return slices.Contains(named, Standard) && !slices.Contains(named, variantFor(t))
 }
 
 // Distinguish gives an accelerated image the variants that its name tells, where
@@ -107,7 +118,7 @@ func Distinguish(images []Image) []Image {
 		shared := slices.ContainsFunc(images, func(other Image) bool {
 			return other.Architecture == image.Architecture && other.ID != image.ID
 		})
-		if image.Variant != AnyVariant || !contents.Accelerated() || !shared {
+		if image.Variant != AnyVariant || contents.Accelerator() == AnyVariant || !shared {
 			distinct = append(distinct, image)
 			continue
 		}

@@ -21,6 +21,10 @@ func (s *Survey) render(ctx context.Context, t Target, images []ami.Image, versi
 	if err != nil {
 		return Blueprint{}, err
 	}
+	current, err := s.currentImages(ctx, t, versions)
+	if err != nil {
+		return Blueprint{}, err
+	}
 	set, err := launchtemplate.Render(launchtemplate.Input{
 		Region: s.region, Now: s.now, Settings: s.config.Cluster,
 		Cluster: userdata.Cluster{
@@ -28,7 +32,7 @@ func (s *Survey) render(ctx context.Context, t Target, images []ami.Image, versi
 			ServiceCIDR: s.Cluster.ServiceCIDR, DNSAddress: s.config.Cluster.DNSAddress,
 		},
 		Class: class, Resolved: resolved, Group: t.Spec, Images: images, Types: types.Types,
-		Launching: t.launching(), Reserved: s.reserved(t),
+		Launching: t.launching(), Current: current, Reserved: s.reserved(t),
 	})
 	b := Blueprint{LeftOut: set.LeftOut, Warnings: slices.Concat(resolved.Warnings, set.Warnings), Resolved: resolved}
 	if err != nil {
@@ -42,6 +46,25 @@ func (s *Survey) render(ctx context.Context, t Target, images []ami.Image, versi
 		s.add(&b, t, Template{Template: rendered, Live: live}, types.Types)
 	}
 	return b, nil
+}
+
+// currentImages returns the image that each of the live group's instance types boots.
+func (s *Survey) currentImages(ctx context.Context, t Target, versions *inventory.Reader) (map[string]ami.Image, error) {
+	current := map[string]ami.Image{}
+	for _, slot := range t.slots() {
+		v, _, err := versions.Find(ctx, slot.Ref)
+		if err != nil {
+			return nil, err
+		}
+		image, err := s.image(ctx, v.ImageID())
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range slot.InstanceTypes {
+			current[name] = image
+		}
+	}
+	return current, nil
 }
 
 // reserved names the reservations that the group was given before.

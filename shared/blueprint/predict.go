@@ -25,6 +25,9 @@ func (s *Survey) add(b *Blueprint, target Target, t Template, types map[string]i
 	var predicted []nfd.Output
 	for _, name := range t.InstanceTypes {
 		predicted = append(predicted, s.features.Predict(types[name], t.Image))
+		if t.Image.LacksDrivers(types[name]) {
+			b.Warnings = append(b.Warnings, "image "+t.Image.ID+" has no drivers for the accelerators of "+name+", and neither had the image before it")
+		}
 	}
 	t.Features = feature.Common(predicted...)
 	b.Templates = append(b.Templates, t)

@@ -36,29 +36,33 @@ type Build struct {
 	// its instances run, an adopted group's own included. One that has been
 	// deleted has no hashes.
 	Known []Version `json:"known,omitzero"`
-	// Followed says what the group's references stand for, $Latest included, while it has no Templates.
-	Followed []Source `json:"followed,omitzero"`
+	// Launches says what the group's references stand for, $Latest included, while it has no Templates.
+	Launches []Source `json:"launches,omitzero"`
 
 	// Awaited are the images that a Held group could take now, if a person asked.
 	Awaited []string `json:"awaited,omitzero"`
-	// Leaves lists the images that the Templates knowingly go back from. A downgrade
+	// DowngradesFrom lists the images that the Templates knowingly go back from. A downgrade
 	// from any other was chosen before the group came to launch it.
-	Leaves []string `json:"leaves,omitzero"`
+	DowngradesFrom []string `json:"downgradesFrom,omitzero"`
 	// Verdicts answer the group's image orders, even in a build that failed.
-	Verdicts []Verdict `json:"verdicts,omitzero"`
+	Verdicts []ImageVerdict `json:"verdicts,omitzero"`
 
 	// Subnets and NodeRoleARN are set for a created group.
 	Subnets     []Subnet `json:"subnets,omitzero"`
 	NodeRoleARN string   `json:"nodeRoleARN,omitzero"`
 }
 
-// A Verdict is the catalog's answer to a person's order for an image.
-type Verdict struct {
+// An ImageVerdict is the catalog's answer to a person's order for an image.
+type ImageVerdict struct {
 	// Order is the order's id, and Group the Auto Scaling group that it is for.
 	Order string `json:"order"`
 	Group string `json:"group"`
-	// Refusal is empty while the order is obeyed. Its words follow "the image is".
+	// Refusal is empty while the order stands. Its words follow "the image is".
 	Refusal string `json:"refusal,omitzero"`
+	// Chosen is the order's image, unless a later order for the same hardware stands.
+	Chosen string `json:"chosen,omitzero"`
+	// Newest is what the order is to remember, once it is accepted.
+	Newest time.Time `json:"newest,omitzero"`
 }
 
 // A Subnet is somewhere to launch.
@@ -146,7 +150,7 @@ func (b Build) Find(ref nodegroup.Ref) (Version, bool) {
 			return t.Source.Version, true
 		}
 	}
-	for _, source := range b.Followed {
+	for _, source := range b.Launches {
 		if source.Ref == ref {
 			return source.Version, true
 		}

@@ -19,6 +19,8 @@ type candidate struct {
 	ami.Image
 	series   ami.Series
 	hardware string
+	// accelerator is the one that the image's name says it has drivers for, if any.
+	accelerator ami.Variant
 	// origin says what put it forward, as the start of a Choice's Why.
 	origin string
 	// described is false when EC2 did not return the image. Only its id is then
@@ -28,12 +30,19 @@ type candidate struct {
 	pinned bool
 	// searched is set when a name or tags matched it.
 	searched bool
+	// untagged is set in a launched image that has lost the tags that selected it,
+	// which is how its publisher recalls it.
+	untagged bool
 	// reason is empty while nothing speaks against the candidate.
 	reason Reason
 }
 
 func newCandidate(image ami.Image, described bool, origin string) candidate {
-	return candidate{Image: image, series: ami.ReadName(image.Name).Series, hardware: image.Hardware(), origin: origin, described: described}
+	contents := ami.ReadName(image.Name)
+	return candidate{
+		Image: image, series: contents.Series, hardware: image.Hardware(), accelerator: contents.Accelerator(),
+		origin: origin, described: described,
+	}
 }
 
 // A line is candidates in falling order of claim, of which only the first

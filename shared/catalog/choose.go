@@ -20,13 +20,14 @@ func (p policy) choose(rivals []candidate, incumbent candidate) (Choice, bool) {
 	if i := slices.IndexFunc(young, p.launches); i >= 0 {
 		return p.keep(young[i], young), true
 	}
-	// Hardware with only outranked rivals is some that its parameter has left.
-	followed := len(having(rivals, Outranked)) < len(rivals)
+	// When all the rivals are outranked, their parameter has moved on to images for other
+	// hardware, and the last choice for this hardware is dropped.
+	stillSelected := len(having(rivals, Outranked)) < len(rivals)
 	incumbent.reason = p.judge(incumbent)
-	if followed && incumbent.reason == TooYoung && p.launches(incumbent) {
+	if stillSelected && incumbent.reason == TooYoung && p.launches(incumbent) {
 		return p.keep(incumbent, young), true
 	}
-	if _, behind := p.ahead(incumbent, rivals); followed && incumbent.reason == "" && !behind {
+	if stillSelected && incumbent.reason == "" && !p.goesBack(incumbent, rivals) {
 		return Choice{Image: incumbent.Image, Why: incumbent.origin}, true
 	}
 	if len(young) == 0 {
@@ -46,53 +47,6 @@ func (p policy) keep(launched candidate, young []candidate) Choice {
 	why := "kept, since the group launches it already, though " + p.explain(launched)
 	return Choice{Image: launched.Image, Why: why, TooYoung: true, Latest: p.best(append(young, launched)).ID}
 }
-
-// contenders returns the rivals that only their age may speak against, less those
-// that are behind what the group launches.
-func (p policy) contenders(rivals []candidate) []candidate {
-	sound := slices.Concat(having(rivals, ""), having(rivals, TooYoung))
-	level := slices.DeleteFunc(slices.Clone(sound), func(c candidate) bool {
-		_, behind := p.ahead(c, rivals)
-		return behind
-	})
-	if len(level) > 0 || len(sound) == 0 {
-		return level
-	}
-	launched, _ := p.ahead(sound[0], rivals)
-	movedOn := slices.ContainsFunc(rivals, func(c candidate) bool {
-		pinnedLower := c.pinned && ami.CompareKubelets(c.Kubelet, launched.Kubelet) < 0
-		return c.reason != Recalled && !pinnedLower && c.Created.After(launched.Created)
-	})
-	if !movedOn {
-		// The selector itself has gone back, by a pin or a recall.
-		return sound
-	}
-	// The selector's newer images cannot be used, which is no reason to leave this one.
-	launched.Variant = sound[0].Variant
-	launched.origin = "kept, since every acceptable image is older"
-	launched.reason = p.judge(launched)
-	return []candidate{launched}
-}
-
-// ahead returns an image that is newer than the candidate, and that the group
-// launches and may go on launching.
-func (p policy) ahead(c candidate, rivals []candidate) (candidate, bool) {
-	for _, launched := range p.launched {
-		if !mayReplace(c, launched) || p.forbids(launched) != "" {
-			continue
-		}
-		if ami.Downgrade(launched.Image, c.Image) {
-			return launched, true
-		}
-		// An earlier build for a higher kubelet may lack a fix too, and staying is an option.
-		if c.Created.Before(launched.Created) && holds(rivals, launched.ID) {
-			return launched, true
-		}
-	}
-	return candidate{}, false
-}
-
-func (p policy) launches(c candidate) bool { return holds(p.launched, c.ID) }
 
 func (p policy) best(candidates []candidate) candidate {
 	prefer := ami.ByPreference(p.now)
@@ -119,18 +73,4 @@ func having(candidates []candidate, reason Reason) []candidate {
 		}
 	}
 	return kept
-}
-
-// leaves lists the launched images that the choices knowingly go back from.
-func (p policy) leaves(choices []Choice) []string {
-	var ids []string
-	for _, launched := range p.launched {
-		goesBack := func(c Choice) bool {
-			return c.Architecture == launched.Architecture && ami.Downgrade(launched.Image, c.Image)
-		}
-		if !launched.described || slices.ContainsFunc(choices, goesBack) {
-			ids = append(ids, launched.ID)
-		}
-	}
-	return ids
 }

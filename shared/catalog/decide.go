@@ -36,13 +36,36 @@ func decide(q question, s snapshot) Record {
 	}
 	r := Record{Verdicts: p.obey(s, choices, judged)}
 	r.Images = slices.SortedFunc(maps.Values(choices), func(a, b Choice) int { return ami.ByDate(a.Image, b.Image) })
-	r.Leaves = p.leaves(r.Images)
+	r.DowngradesFrom = p.downgradesFrom(r.Images)
+	broken := s.termWarnings(q)
+	if q.selector.Alias() == nil {
+		r.Missing = p.missing(judged, choices, len(broken) > 0)
+	}
 	r.Passed, r.MorePassed = p.passed(judged, choices)
-	r.Warnings = append(s.termWarnings(q), p.warnings(r.Images)...)
+	r.Warnings = append(broken, p.warnings(r.Images)...)
 	if len(r.Images) == 0 {
 		r.Error = noImage(q, r)
 	}
 	return r
+}
+
+// missing returns the kinds of hardware that the terms are meant to serve, and that
+// have no acceptable image now. A broken term tells nothing of its hardware, so what
+// the group launches speaks for it.
+func (p policy) missing(judged []candidate, choices map[string]Choice, brokenTerm bool) []Hardware {
+	meant := slices.DeleteFunc(slices.Clone(judged), func(c candidate) bool { return c.reason == Outranked || c.reason == Unsuitable })
+	if brokenTerm {
+		meant = append(meant, p.launched...)
+	}
+	var missing []Hardware
+	for _, c := range meant {
+		_, chosen := choices[c.hardware]
+		hardware := Hardware{Architecture: c.Architecture, Variant: cmp.Or(c.accelerator, ami.Standard)}
+		if !chosen && c.described && !slices.Contains(missing, hardware) {
+			missing = append(missing, hardware)
+		}
+	}
+	return missing
 }
 
 // judgeLine gives a reason to all of a line but its first acceptable candidate.

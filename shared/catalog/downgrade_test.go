@@ -104,8 +104,8 @@ func TestOnlyARecallAQuarantineADenialOrAPinMovesAGroupBack(t *testing.T) {
 			if to.Created.Before(from.Created) && to.ID != f.pin && !f.condemned(from.ID) {
 				t.Fatalf("the group goes back from %s to %s: %+v", from.ID, to.ID, record)
 			}
-			if ami.Downgrade(from, to) != slices.Contains(record.Leaves, from.ID) && to.ID != from.ID {
-				t.Fatalf("from %s to %s, the record leaves %v", from.ID, to.ID, record.Leaves)
+			if ami.Downgrade(from, to) != slices.Contains(record.DowngradesFrom, from.ID) && to.ID != from.ID {
+				t.Fatalf("from %s to %s, the record leaves %v", from.ID, to.ID, record.DowngradesFrom)
 			}
 			// A rollout may be waiting, for a window or a person.
 			if rapid.Bool().Draw(t, "promoted") {
@@ -207,7 +207,7 @@ func TestAnOrderStandsUntilAnImageThatWasNotPassedOverHasAged(t *testing.T) {
 	f.now = f.now.Add(day)
 	record := f.refresh(order)
 	equal(t, f.target(), next)
-	equal(t, record.Verdicts[0].Refusal, "followed by "+next+", which is newer and old enough")
+	equal(t, record.Verdicts[0].Refusal, "succeeded by "+next+", which is newer and old enough")
 }
 
 func TestTheLaterOfTwoOrdersStands(t *testing.T) {
@@ -216,13 +216,11 @@ func TestTheLaterOfTwoOrdersStands(t *testing.T) {
 	first, second := f.release("1.34"), f.release("1.34")
 	record := f.refresh(rollout.ImageOrder{ID: "1", Image: second}, rollout.ImageOrder{ID: "2", Image: first}, rollout.ImageOrder{ID: "3", Image: "ami-gone"})
 	equal(t, f.target(), first)
-	var refused []string
+	var chosen []string
 	for _, verdict := range record.Verdicts {
-		if verdict.Refusal != "" {
-			refused = append(refused, verdict.Order)
-		}
+		chosen = append(chosen, verdict.Chosen)
 	}
-	equal(t, refused, []string{"3", "1"})
+	equal(t, chosen, []string{"", first, first})
 }
 
 func TestAnUnusableReleaseDoesNotSendAGroupBackPastAnImageThatTheHistoryMissed(t *testing.T) {

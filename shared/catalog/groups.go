@@ -8,18 +8,18 @@ import (
 	"github.com/nodedrover/drover/shared/rollout"
 )
 
-// A standing is what a NodeGroup's Auto Scaling groups, taken together, launch
+// A liveState is what a NodeGroup's Auto Scaling groups, taken together, launch
 // now and were asked to take.
-type standing struct {
+type liveState struct {
 	launched []rollout.LaunchedImage
 	// orders are oldest first.
 	orders []rollout.ImageOrder
 }
 
-// standings is keyed by NodeGroup. Where seen is not nil, it says what they launch
+// liveStates is keyed by NodeGroup. Where seen is not nil, it says what they launch
 // in place of the records.
-func standings(states []rollout.State, seen map[string][]rollout.LaunchedImage) map[string]standing {
-	all := map[string]standing{}
+func liveStates(states []rollout.State, seen map[string][]rollout.LaunchedImage) map[string]liveState {
+	all := map[string]liveState{}
 	for _, st := range states {
 		s := all[st.NodeGroup]
 		s.orders = append(s.orders, st.ImageOrders...)
@@ -37,7 +37,7 @@ func standings(states []rollout.State, seen map[string][]rollout.LaunchedImage) 
 	return all
 }
 
-func (s *standing) launch(images []rollout.LaunchedImage) {
+func (s *liveState) launch(images []rollout.LaunchedImage) {
 	for _, image := range images {
 		// An owner's template may name a parameter in place of an image.
 		if ami.IsID(image.ID) && !slices.Contains(s.launched, image) {

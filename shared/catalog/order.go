@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/nodedrover/drover/shared/ami"
 	"github.com/nodedrover/drover/shared/built"
@@ -17,9 +19,11 @@ func (p policy) ordered(id string) bool {
 
 // obey puts the images that people asked for in the place of drover's own choices,
 // which are keyed by hardware. It returns its verdict on each order.
-func (p policy) obey(s snapshot, choices map[string]Choice, candidates []candidate) []built.Verdict {
-	var verdicts []built.Verdict
-	// taken holds, by hardware, the image of the latest order that stands.
+func (p policy) obey(s snapshot, choices map[string]Choice, candidates []candidate) []built.ImageVerdict {
+	var verdicts []built.ImageVerdict
+	own := maps.Clone(choices)
+	// taken holds, by hardware, the image of the latest order that stands. An earlier
+	// order stands too, in case that image fails.
 	taken := map[string]string{}
 	for _, order := range slices.Backward(p.orders) {
 		offers := slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool { return c.ID != order.Image })
@@ -27,18 +31,32 @@ func (p policy) obey(s snapshot, choices map[string]Choice, candidates []candida
 		if len(offers) > 0 {
 			asked = offers[0]
 		}
-		refusal := cmp.Or(p.unfit(asked, len(offers) > 0), overtaken(order, asked, choices[asked.hardware], taken[asked.hardware]))
-		verdicts = append(verdicts, built.Verdict{Order: order.ID, Group: order.Group, Refusal: refusal})
-		if refusal != "" {
-			continue
+		verdict := built.ImageVerdict{Order: order.ID, Group: order.Group}
+		verdict.Refusal = cmp.Or(p.unfit(asked, len(offers) > 0), overtaken(order, own[asked.hardware]))
+		if verdict.Refusal == "" {
+			verdict.Newest = p.newest(asked, own[asked.hardware])
+			for _, c := range offers {
+				if taken[c.hardware] == "" {
+					why := "asked for by " + order.Actor + " with `drover roll --image`, and kept until a newer image has aged"
+					choices[c.hardware] = Choice{Image: c.Image, Why: why}
+					taken[c.hardware] = c.ID
+				}
+			}
+			verdict.Chosen = taken[asked.hardware]
 		}
-		for _, c := range offers {
-			why := "asked for by " + order.Actor + " with `drover roll --image`, and kept until a newer image has aged"
-			choices[c.hardware] = Choice{Image: c.Image, Why: why}
-			taken[c.hardware] = c.ID
-		}
+		verdicts = append(verdicts, verdict)
 	}
 	return verdicts
+}
+
+// newest returns the later creation time of the image that was asked for, and of the
+// one that the group would run otherwise.
+func (p policy) newest(asked candidate, own Choice) time.Time {
+	wouldRun := !own.TooYoung || holds(p.launched, own.ID)
+	if wouldRun && own.Created.After(asked.Created) {
+		return own.Created
+	}
+	return asked.Created
 }
 
 // unfit says why not even a person may have an image, in words that follow "it is".
@@ -56,23 +74,20 @@ func (p policy) unfit(c candidate, offered bool) string {
 	return ""
 }
 
-// overtaken says what has come in the place of an order, if anything has: the image
-// of a later order, or drover's own choice.
-func overtaken(order rollout.ImageOrder, asked candidate, own Choice, later string) string {
-	if later != "" && later != asked.ID {
-		return "followed by a later request, for " + later
+// overtaken says so when drover's own choice has ended an order. That cannot happen
+// before the order has been accepted, which sets its Newest.
+func overtaken(order rollout.ImageOrder, own Choice) string {
+	if order.Newest.IsZero() || own.TooYoung || !own.Created.After(order.Newest) {
+		return ""
 	}
-	if !own.TooYoung && own.Created.After(asked.Created) && own.Created.After(order.Newest) {
-		return fmt.Sprintf("followed by %s, which is newer and old enough", own.ID)
-	}
-	return ""
+	return fmt.Sprintf("succeeded by %s, which is newer and old enough", own.ID)
 }
 
 // refuseAll answers the orders of a group whose selector leads nowhere.
-func refuseAll(orders []rollout.ImageOrder, cause error) []built.Verdict {
-	var verdicts []built.Verdict
+func refuseAll(orders []rollout.ImageOrder, cause error) []built.ImageVerdict {
+	var verdicts []built.ImageVerdict
 	for _, order := range orders {
-		verdicts = append(verdicts, built.Verdict{Order: order.ID, Group: order.Group, Refusal: "not offered: " + cause.Error()})
+		verdicts = append(verdicts, built.ImageVerdict{Order: order.ID, Group: order.Group, Refusal: "not offered: " + cause.Error()})
 	}
 	return verdicts
 }

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,32 +26,14 @@ type policy struct {
 
 	// launched are the images that the group gives its new instances.
 	launched []candidate
-	// series are those of the launched images that the group's searches still match.
-	series []ami.Series
-	orders []rollout.ImageOrder
+	orders   []rollout.ImageOrder
 }
 
 func (s snapshot) policy(q question) policy {
-	p := policy{
-		Images: q.group.Images, group: q.group.Name, family: q.family, orders: q.orders,
+	return policy{
+		Images: q.group.Images, group: q.group.Name, family: q.family, launched: s.launchedImages(q), orders: q.orders,
 		quarantine: s.quarantine, recalled: s.recalled(q), kubernetes: s.kubernetes, now: s.now,
 	}
-	for _, launched := range q.launched {
-		image := s.image(launched.ID)
-		image.Kubelet = cmp.Or(launched.Kubelet, image.Kubelet)
-		c := newCandidate(image, s.described(image.ID), "")
-		p.launched = append(p.launched, c)
-		if c.series.Known() && s.searchesMatch(q, c.ID) {
-			p.series = append(p.series, c.series)
-		}
-	}
-	return p
-}
-
-func (s snapshot) searchesMatch(q question, id string) bool {
-	return slices.ContainsFunc(q.selection.Searches, func(search ami.Search) bool {
-		return holds(s.searches[search.String()].matches, id)
-	})
 }
 
 func holds(candidates []candidate, id string) bool {
@@ -86,8 +67,9 @@ func (p policy) judge(c candidate) Reason {
 	if reason := p.forbids(c); reason != "" {
 		return reason
 	}
+	_, leavesSeries := p.leavesSeries(c)
 	switch {
-	case p.leavesSeries(c):
+	case leavesSeries:
 		return Unsuitable
 	case !c.pinned && p.lowersKubelet(c):
 		return LowerKubelet
@@ -95,28 +77,6 @@ func (p policy) judge(c candidate) Reason {
 		return TooYoung
 	}
 	return ""
-}
-
-// leavesSeries keeps a wide wildcard from switching FIPS on or off, say, by which
-// image happened to be built last.
-func (p policy) leavesSeries(c candidate) bool {
-	return c.searched && c.series.Known() && len(p.series) > 0 && !slices.Contains(p.series, c.series)
-}
-
-// lowersKubelet is false for the control plane's own version, so that a group
-// follows a control plane that goes back.
-func (p policy) lowersKubelet(c candidate) bool {
-	if ami.CompareKubelets(c.Kubelet, p.kubernetes) >= 0 {
-		return false
-	}
-	return slices.ContainsFunc(p.launched, func(launched candidate) bool {
-		return mayReplace(c, launched) && ami.CompareKubelets(c.Kubelet, launched.Kubelet) < 0
-	})
-}
-
-// mayReplace is true of a launched image whose architecture EC2 no longer tells.
-func mayReplace(c, launched candidate) bool {
-	return !launched.described || c.Architecture == launched.Architecture
 }
 
 // explain puts a candidate's reason into words that follow "it is".
@@ -137,7 +97,8 @@ func (p policy) explain(c candidate) string {
 		if !c.series.Boots(p.family) {
 			return fmt.Sprintf("unsuitable: its name says %s, and the class writes user data for %s", c.series, p.family)
 		}
-		return fmt.Sprintf("unsuitable: its name says %s, and the group launches %s", c.series, p.series[0])
+		kept, _ := p.leavesSeries(c)
+		return fmt.Sprintf("unsuitable: its name says %s, and the group launches %s", c.series, kept)
 	case LowerKubelet:
 		return fmt.Sprintf("a downgrade of the kubelet, to %s; `drover roll %s --image %s` takes it", c.Kubelet, p.group, c.ID)
 	case TooYoung:

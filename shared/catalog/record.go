@@ -27,11 +27,14 @@ type Record struct {
 	Kubernetes string `json:"kubernetes,omitzero"`
 	// Images holds one image for each kind of hardware, newest first.
 	Images []Choice `json:"images,omitzero"`
-	// Leaves lists the images that the group launches, and that Images knowingly go
+	// Missing names the hardware that the terms are meant to serve, and cannot now. Its
+	// instance types must not make do with an image that was meant for others.
+	Missing []Hardware `json:"missing,omitzero"`
+	// DowngradesFrom lists the images that the group launches, and that Images knowingly go
 	// back from.
-	Leaves []string `json:"leaves,omitzero"`
+	DowngradesFrom []string `json:"downgradesFrom,omitzero"`
 	// Verdicts answer the group's image orders.
-	Verdicts []built.Verdict `json:"verdicts,omitzero"`
+	Verdicts []built.ImageVerdict `json:"verdicts,omitzero"`
 	// Passed says why other candidates lost; MorePassed counts those left out.
 	Passed     []Passed `json:"passed,omitzero"`
 	MorePassed int      `json:"morePassed,omitzero"`
@@ -41,6 +44,12 @@ type Record struct {
 	// Unread says what the last refresh failed to read. Every other field,
 	// Digest included, is then as the refresh before left it.
 	Unread string `json:"unread,omitzero"`
+}
+
+// Hardware is the instance types that take the same variant of an image.
+type Hardware struct {
+	Architecture string      `json:"architecture"`
+	Variant      ami.Variant `json:"variant"`
 }
 
 // A Choice is an image that a group should run.
@@ -84,7 +93,8 @@ const (
 var ErrPending = errors.New("the image catalog has not answered this configuration yet")
 
 // Usable returns the images to build from under the configuration with that
-// digest. It fails with ErrPending, as the zero Record does, or with the
+// digest, and one without an id for each that is missing.
+// It fails with ErrPending, as the zero Record does, or with the
 // group's own error; either way the group keeps its templates.
 func (r Record) Usable(digest string) ([]ami.Image, error) {
 	switch {
@@ -98,6 +108,9 @@ func (r Record) Usable(digest string) ([]ami.Image, error) {
 	images := make([]ami.Image, len(r.Images))
 	for i, choice := range r.Images {
 		images[i] = choice.Image
+	}
+	for _, hardware := range r.Missing {
+		images = append(images, ami.Image{Architecture: hardware.Architecture, Variant: hardware.Variant})
 	}
 	return ami.Distinguish(images), nil
 }

@@ -55,7 +55,7 @@ type question struct {
 	selection ami.Selection
 	// family is the class's, and empty for an adopted group.
 	family family.Name
-	standing
+	liveState
 	// previous is the last answer, provided that it was to the same selector.
 	previous []Choice
 }
@@ -76,9 +76,9 @@ func Resolve(ctx context.Context, from Sources, cfg *config.Config, kubernetes s
 		r.answers[q.group.Name] = record
 	}
 	var questions []question
-	live := standings(stored.groups, from.Launched)
+	live := liveStates(stored.groups, from.Launched)
 	for _, g := range followers(cfg) {
-		q := question{group: g, selector: cfg.Selector(g), standing: live[g.Name]}
+		q := question{group: g, selector: cfg.Selector(g), liveState: live[g.Name]}
 		if class := cfg.NodeClass(g.NodeClass); class != nil {
 			q.family = class.AMIFamily
 		}

@@ -89,7 +89,7 @@ func (r *Resolution) Announce(ctx context.Context, t *state.Table, publish func(
 		}
 		// The other fields change nothing that is built.
 		current[group] = fingerprint(Record{
-			Digest: record.Digest, Images: record.Images, Leaves: record.Leaves, Verdicts: record.Verdicts,
+			Digest: record.Digest, Images: record.Images, Missing: record.Missing, DowngradesFrom: record.DowngradesFrom, Verdicts: record.Verdicts,
 			Warnings: record.Warnings, Error: record.Error,
 		})
 		if current[group] != last.Value[group] {

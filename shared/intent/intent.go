@@ -80,9 +80,12 @@ func (i Intent) ID() string {
 // An Outcome is the answer to an intent. A Remove that was accepted gets a
 // second one, in place of the first, if a drain then gives up.
 type Outcome struct {
-	Refused bool      `json:"refused,omitzero"`
-	Message string    `json:"message"`
-	At      time.Time `json:"at"`
+	Refused bool `json:"refused,omitzero"`
+	// OtherHardware is set when an image was refused because no instance type of this
+	// group takes it. Another group of the same NodeGroup may.
+	OtherHardware bool      `json:"otherHardware,omitzero"`
+	Message       string    `json:"message"`
+	At            time.Time `json:"at"`
 }
 
 var (

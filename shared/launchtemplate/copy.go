@@ -94,7 +94,7 @@ func (s Source) successor(images []ami.Image) (ami.Image, error) {
 	}
 	var chosen ami.Image
 	for i, t := range s.Types {
-		image, err := ami.For(images, t)
+		image, err := ami.For(images, t, s.Image)
 		if err != nil {
 			return ami.Image{}, fmt.Errorf("it launches %s, and %w", t.Name, err)
 		}
@@ -138,7 +138,7 @@ func onlyImage(images []ami.Image, owners ami.Image) (ami.Image, error) {
 		return ami.Image{}, fmt.Errorf("its image %s is %s, and no selected image is", owners.ID, owners.Architecture)
 	}
 	named := ami.ReadName(owners.Name).Known()
-	if len(candidates) > 1 || (candidates[0].Variant != ami.AnyVariant && !named) {
+	if len(candidates) > 1 || candidates[0].ID == "" || (candidates[0].Variant != ami.AnyVariant && !named) {
 		return ami.Image{}, fmt.Errorf("it names no instance type, and the name of its %s image %s does not say which variant it is: select one image by id, name, tags or parameter", owners.Architecture, owners.ID)
 	}
 	return candidates[0], nil

@@ -32,6 +32,8 @@ type Input struct {
 
 	// Launching names the instance types that the live group launches.
 	Launching []string
+	// Current gives the image that each of those boots, where that is known.
+	Current map[string]ami.Image
 	// Reserved names the capacity reservations that were chosen before.
 	Reserved []string
 }

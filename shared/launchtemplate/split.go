@@ -101,7 +101,7 @@ func (in Input) partsOf(name string, reservations []nodeclass.Reservation) ([]pa
 	if err := in.admits(t); err != nil {
 		return nil, err
 	}
-	image, err := ami.For(in.Images, t)
+	image, err := ami.For(in.Images, t, in.Current[name])
 	if err != nil {
 		return nil, err
 	}

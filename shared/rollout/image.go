@@ -1,12 +1,22 @@
 package rollout
 
-import "time"
+import (
+	"time"
+
+	"github.com/nodedrover/drover/shared/built"
+)
 
 // A LaunchedImage is one that a group gives its new instances.
 type LaunchedImage struct {
 	ID string `json:"id"`
-	// Kubelet is kept here because EC2 forgets an image that is deregistered.
+	// Name and Kubelet are kept here because EC2 forgets an image that is deregistered.
+	Name    string `json:"name,omitzero"`
 	Kubelet string `json:"kubelet,omitzero"`
+}
+
+// Launched returns a version's image.
+func Launched(v built.Version) LaunchedImage {
+	return LaunchedImage{ID: v.ImageID, Name: v.ImageName, Kubelet: v.Kubelet}
 }
 
 // An ImageOrder is a person's `roll --image`. The catalog chooses that image for
@@ -18,7 +28,7 @@ type ImageOrder struct {
 	Image string    `json:"image"`
 	Actor string    `json:"actor"`
 	Asked time.Time `json:"asked"`
-	// Newest is the creation time of the newest image that the group had, or was
-	// about to take. The person passed that one over, so only a later one ends the order.
+	// Newest is zero until the order is accepted. It is then the creation time of its image,
+	// or of a newer one that the person passed over. Only a later image ends the order.
 	Newest time.Time `json:"newest,omitzero"`
 }

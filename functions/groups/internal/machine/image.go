@@ -18,7 +18,7 @@ func (m *machine) recordLaunches() {
 	var launches []rollout.LaunchedImage
 	for _, ref := range m.Group.Refs() {
 		version, _ := m.version(ref)
-		image := rollout.LaunchedImage{ID: version.ImageID, Kubelet: version.Kubelet}
+		image := rollout.Launched(version)
 		if image.ID != "" && !slices.Contains(launches, image) {
 			launches = append(launches, image)
 		}
@@ -60,7 +60,7 @@ func succeeds(t, old built.Template) bool {
 // heard of an adopted group, and only this function sees both in order.
 func (m *machine) staleChoice(target, current rollout.Layout) bool {
 	for _, id := range m.downgraded(current, target) {
-		if !slices.Contains(m.Build.Leaves, id) {
+		if !slices.Contains(m.Build.DowngradesFrom, id) {
 			return true
 		}
 	}
@@ -69,15 +69,16 @@ func (m *machine) staleChoice(target, current rollout.Layout) bool {
 
 // askRefresh asks the catalog to choose again, for as long as that is needed.
 func (m *machine) askRefresh(current rollout.Layout) {
-	every := time.Minute
-	switch {
-	case m.awaitsVerdict():
-		every = poll // A person is waiting for the answer.
-	case m.obeysWithdrawnOrder():
-	case m.Build.Error == "" && !m.Build.Held && m.staleChoice(m.target(), current):
-	default:
+	// A build that failed or is held keeps old templates, which no refresh would change.
+	rebuilt := m.Build.Error == "" && !m.Build.Held
+	stale := m.obeysWithdrawnOrder() || (rebuilt && m.staleChoice(m.target(), current))
+	if !stale && !m.awaitsVerdict() {
 		m.st.RefreshAsked = time.Time{}
 		return
+	}
+	every := time.Minute
+	if m.awaitsVerdict() {
+		every = poll // A person is waiting for the answer.
 	}
 	if m.since(m.st.RefreshAsked) < every {
 		return

@@ -20,7 +20,7 @@ func TestADowngradeThatTheCatalogDidNotKnowOfIsStale(t *testing.T) {
 	// The first release stored no dates in a layout.
 	undated := live
 	undated.ImageCreated = time.Time{}
-	obeyed := []built.Verdict{{Order: "1"}}
+	obeyed := []built.ImageVerdict{{Order: "1", Chosen: "ami-3"}}
 	for name, c := range map[string]struct {
 		live, target built.Template
 		build        built.Build
@@ -29,11 +29,11 @@ func TestADowngradeThatTheCatalogDidNotKnowOfIsStale(t *testing.T) {
 	}{
 		"a newer image":                {live: live, target: newer},
 		"an older image":               {live: live, target: older, want: true},
-		"an older image, knowingly":    {live: live, target: older, build: built.Build{Leaves: []string{"ami-2"}}},
-		"leaving some other image":     {live: live, target: older, build: built.Build{Leaves: []string{"ami-9"}}, want: true},
+		"an older image, knowingly":    {live: live, target: older, build: built.Build{DowngradesFrom: []string{"ami-2"}}},
+		"leaving some other image":     {live: live, target: older, build: built.Build{DowngradesFrom: []string{"ami-9"}}, want: true},
 		"an older one for other types": {live: live, target: template(1, "ami-1", "g5.xlarge")},
 		"a layout without dates":       {live: undated, target: older, build: built.Build{Known: []built.Version{live.Version}}, want: true},
-		"an order that stands":         {live: live, target: newer, build: built.Build{Verdicts: obeyed}, orders: []rollout.ImageOrder{{ID: "1"}}},
+		"an order that stands":         {live: live, target: newer, build: built.Build{Verdicts: obeyed}, orders: []rollout.ImageOrder{{ID: "1", Image: "ami-3"}}},
 		"an order that was withdrawn":  {live: live, target: newer, build: built.Build{Verdicts: obeyed}, want: true},
 	} {
 		m := &machine{Snapshot: Snapshot{Build: c.build}, st: &rollout.State{ImageOrders: c.orders}}

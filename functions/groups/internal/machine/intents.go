@@ -51,6 +51,7 @@ func (m *machine) takeIntents() {
 			message = err.Error()
 		}
 		m.reply(i.ID(), i.Reply, err != nil, message)
+		m.st.Outbox.Replies[len(m.st.Outbox.Replies)-1].Outcome.OtherHardware = errors.Is(err, errOtherHardware)
 		if i.Kind != intent.Replace || err != nil {
 			if err != nil {
 				message = "refused " + string(i.Kind) + ": " + message

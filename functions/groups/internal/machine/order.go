@@ -18,13 +18,16 @@ import (
 // verdictLimit is how long an order waits for the catalog and the templates.
 const verdictLimit = 10 * time.Minute
 
+var errOtherHardware = errors.New("it is for an architecture or an accelerator that none of the group's instance types has")
+
 func (m *machine) rollImage(i intent.Intent) (string, error) {
 	message, err := m.judgeOrder(i)
 	if err == nil || errors.Is(err, errNotYet) {
 		return message, err
 	}
 	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o rollout.ImageOrder) bool { return o.ID == i.ID() })
-	// A group with no other image to go back to keeps the templates that were built for the order.
+	// Templates may have been built for the order. They stay while no other image is
+	// acceptable, and must not be rolled out unasked.
 	verdict, judged := m.verdict(i.ID())
 	if target := m.target(); judged && verdict.Refusal == "" && slices.Contains(target.Images(), i.Image) {
 		m.st.Shelved = target.ID()
@@ -48,6 +51,8 @@ func (m *machine) judgeOrder(i intent.Intent) (string, error) {
 		return "", fmt.Errorf("no launch template was built for image %s within %s; `drover plan` says why", i.Image, verdictLimit)
 	case verdict.Refusal != "":
 		return "", fmt.Errorf("image %s is %s", i.Image, verdict.Refusal)
+	case verdict.Chosen != i.Image:
+		return "", fmt.Errorf("a later request, for image %s, has taken the place of %s", verdict.Chosen, i.Image)
 	case m.Build.Error != "":
 		return "", fmt.Errorf("image %s is unsuitable, or the group cannot be built: %s", i.Image, m.Build.Error)
 	case m.Build.Held && m.awaitsVerdict():
@@ -55,14 +60,33 @@ func (m *machine) judgeOrder(i intent.Intent) (string, error) {
 	case m.Build.Held:
 		return "", fmt.Errorf("the group needs another image as well: %s, if you add --image %s", m.awaited(), i.Image)
 	case !slices.Contains(m.target().Images(), i.Image):
-		return "", fmt.Errorf("image %s is unsuitable: it is for an architecture or an accelerator that none of the group's instance types has", i.Image)
+		return "", fmt.Errorf("image %s is unsuitable: %w", i.Image, errOtherHardware)
 	}
 	message, err := m.orderRollout(i)
+	if err != nil {
+		return "", err
+	}
+	m.acceptOrder(order, verdict)
 	message += ": image " + i.Image
 	if m.downgrades(i.Image) {
 		message += ", which is a downgrade"
 	}
-	return message, err
+	return message, nil
+}
+
+// acceptOrder makes the order the group's latest, in place of any other for its image.
+// What an earlier order passed over stays passed over.
+func (m *machine) acceptOrder(order rollout.ImageOrder, verdict built.ImageVerdict) {
+	order.Newest = verdict.Newest
+	for _, earlier := range m.st.ImageOrders {
+		if earlier.Newest.After(order.Newest) {
+			order.Newest = earlier.Newest
+		}
+	}
+	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o rollout.ImageOrder) bool {
+		return o.ID == order.ID || (o.Image == order.Image && !m.unanswered(o))
+	})
+	m.st.ImageOrders = append(m.st.ImageOrders, order)
 }
 
 // downgrades reports whether the target's image is older than one that the group launches.
@@ -97,20 +121,15 @@ func (m *machine) placeOrder(i intent.Intent) rollout.ImageOrder {
 		return m.st.ImageOrders[at]
 	}
 	order := rollout.ImageOrder{ID: i.ID(), Group: m.Name, Image: i.Image, Actor: i.Actor, Asked: m.Now}
-	for _, t := range slices.Concat(m.Build.Templates, m.st.Live.Templates) {
-		if created := m.imageOf(t).Created; created.After(order.Newest) {
-			order.Newest = created
-		}
-	}
 	m.st.ImageOrders = append(m.st.ImageOrders, order)
 	m.st.RefreshAsked = time.Time{}
 	return order
 }
 
-func (m *machine) verdict(order string) (built.Verdict, bool) {
-	at := slices.IndexFunc(m.Build.Verdicts, func(v built.Verdict) bool { return v.Order == order })
+func (m *machine) verdict(order string) (built.ImageVerdict, bool) {
+	at := slices.IndexFunc(m.Build.Verdicts, func(v built.ImageVerdict) bool { return v.Order == order })
 	if at < 0 || m.Build.Digest != m.Digest {
-		return built.Verdict{}, false
+		return built.ImageVerdict{}, false
 	}
 	return m.Build.Verdicts[at], true
 }
@@ -127,12 +146,14 @@ func (m *machine) unanswered(o rollout.ImageOrder) bool {
 	return slices.ContainsFunc(m.pending(), func(i intent.Intent) bool { return i.ID() == o.ID })
 }
 
-// dropLapsedOrders forgets the orders that the catalog no longer obeys.
+// dropLapsedOrders forgets the orders that the catalog no longer obeys, once the group
+// has left their images. Until then the successor may fail, and the order count again.
 func (m *machine) dropLapsedOrders() {
 	var standing []rollout.ImageOrder
 	for _, order := range m.st.ImageOrders {
 		verdict, _ := m.verdict(order.ID)
-		if verdict.Refusal == "" || m.unanswered(order) {
+		mayReturn := m.st.Trial && slices.Contains(m.st.Good.Images(), order.Image)
+		if verdict.Refusal == "" || m.unanswered(order) || m.launches(order.Image) || mayReturn {
 			standing = append(standing, order)
 			continue
 		}
@@ -144,14 +165,20 @@ func (m *machine) dropLapsedOrders() {
 // withdrawOrders drops the orders for images that the group does not launch yet.
 func (m *machine) withdrawOrders() {
 	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o rollout.ImageOrder) bool {
-		return !slices.Contains(m.st.Live.Images(), o.Image) && !slices.Contains(m.st.Pointing.Images(), o.Image)
+		return !m.launches(o.Image)
 	})
 }
 
-// obeysWithdrawnOrder reports whether the build still follows an order that has been dropped.
+// launches counts a promotion that has been decided, though AWS may not show it yet.
+func (m *machine) launches(image string) bool {
+	shown := slices.ContainsFunc(m.st.Launches, func(l rollout.LaunchedImage) bool { return l.ID == image })
+	return shown || slices.Contains(m.st.Live.Images(), image) || slices.Contains(m.st.Pointing.Images(), image)
+}
+
+// obeysWithdrawnOrder reports whether the build has an image for an order that has been dropped.
 func (m *machine) obeysWithdrawnOrder() bool {
-	return slices.ContainsFunc(m.Build.Verdicts, func(v built.Verdict) bool {
-		standing := slices.ContainsFunc(m.st.ImageOrders, func(o rollout.ImageOrder) bool { return o.ID == v.Order })
-		return v.Refusal == "" && !standing
+	return slices.ContainsFunc(m.Build.Verdicts, func(v built.ImageVerdict) bool {
+		wanted := slices.ContainsFunc(m.st.ImageOrders, func(o rollout.ImageOrder) bool { return o.Image == v.Chosen })
+		return v.Chosen != "" && !wanted
 	})
 }

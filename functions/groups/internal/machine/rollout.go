@@ -103,7 +103,7 @@ func (m *machine) waitForChoice() {
 		m.next("%s", m.awaited())
 		return
 	}
-	m.next("waiting for the catalog to choose again, as its last choice rests on old facts")
+	m.next("waiting for a refresh, as the last one did not know what the group launches now")
 }
 
 func (m *machine) stepProve(current rollout.Layout) {

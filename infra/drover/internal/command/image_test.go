@@ -197,3 +197,58 @@ func TestAnAdoptedGroupThatRunsAQuarantinedImageSaysSoBeforeItHasACopy(t *testin
 	a.drover("roll web --image "+fix, 0, "accepted")
 	a.awaitNodes(fix)
 }
+
+func TestAFixThatFailsLeavesTheGroupOnTheImageThatItWasSentBackTo(t *testing.T) {
+	for name, try := range map[string]func(a account){
+		"a scheduled one": func(a account) { a.drover("refresh", 0) },
+		"an urgent one": func(a account) {
+			a.drover("roll web --image "+a.Images.Latest(family.AL2023, "x86_64").ID(), 0, "accepted")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := running(t, "", "rollout: {bake: 1m}")
+			old := a.launches()
+			a.awaitNodes(a.release())
+			a.drover("roll web --image "+old, 0, "accepted")
+			a.awaitNodes(old)
+			canaries := len(a.Journal.Canaries)
+			a.Images.Publish(0, true)
+			try(a)
+			a.Run(3 * time.Hour)
+			same(t, []int{len(a.Journal.Canaries), a.runs(old)}, []int{canaries + 1, 3})
+		})
+	}
+}
+
+func TestADowngradeCanBeRepeatedAndTakenFurther(t *testing.T) {
+	a := running(t, "", "rollout: {bake: 1m}")
+	first, second := a.launches(), a.release()
+	a.awaitNodes(second)
+	a.awaitNodes(a.release())
+	a.Images.Publish(0, false) // No refresh has seen it.
+	for _, image := range []string{second, second, first} {
+		a.drover("roll web --image "+image, 0, "accepted")
+		a.awaitNodes(image)
+	}
+	a.Run(2 * time.Hour)
+	same(t, a.runs(first), 3)
+}
+
+func TestRollGivesEachOfANodeGroupsAutoScalingGroupsItsOwnImage(t *testing.T) {
+	t.Parallel()
+	manifests := manifesttest.Cluster("") + "---\n" + manifesttest.Adopted("web", "adopt: {tags: {team: a}}\namiSelectorTerms: [{alias: al2023@latest}]\n"+patient)
+	a := account{sandboxtest.NewWith(t, sandboxtest.Options{AdoptedSizes: map[string]int{"web": -1}}, manifests), t, manifests}
+	for _, architecture := range []string{"x86_64", "arm64"} {
+		image := a.Images.Latest(family.AL2023, architecture)
+		a.AddGroup(sandboxtest.OwnersGroup{Name: architecture, Size: 1, Tags: map[string]string{"team": "a"}, Image: image})
+	}
+	if err := a.Deploy(); err != nil {
+		t.Fatal(err)
+	}
+	a.release()
+	amd, arm := a.Images.Latest(family.AL2023, "x86_64").ID(), a.Images.Latest(family.AL2023, "arm64").ID()
+	a.drover("roll arm64 --image "+arm, 1, "name the NodeGroup")
+	a.drover("roll web --image "+amd+" --image "+arm, 0, amd, arm)
+	a.Run(time.Hour)
+	same(t, []string{a.Group("x86_64").Members()[0].Image, a.Group("arm64").Members()[0].Image}, []string{amd, arm})
+}

@@ -82,5 +82,23 @@ func (s *steering) rollImages(ctx context.Context, h *host.Host, names, images [
 	if err != nil {
 		return err
 	}
-	return printAnswers(h, answers)
+	return printAnswers(h, relevant(intents, answers))
+}
+
+// relevant leaves out the refusals of an image that was meant for another of the
+// NodeGroup's Auto Scaling groups, as when one is on arm64 and one on amd64.
+func relevant(intents []intent.Intent, answers []steer.Answer) []steer.Answer {
+	suited := map[string]bool{}
+	for i, a := range answers {
+		if !a.OtherHardware {
+			suited[intents[i].Image] = true
+		}
+	}
+	var kept []steer.Answer
+	for i, a := range answers {
+		if !a.OtherHardware || !suited[intents[i].Image] {
+			kept = append(kept, a)
+		}
+	}
+	return kept
 }

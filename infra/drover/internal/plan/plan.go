@@ -131,7 +131,7 @@ func (p planner) launched(ctx context.Context) map[string][]rollout.LaunchedImag
 	for _, target := range p.survey.Targets {
 		launches, _ := p.survey.Launches(ctx, target, p.versions)
 		for _, l := range launches {
-			images[target.Spec.Name] = append(images[target.Spec.Name], rollout.LaunchedImage{ID: l.Version.ImageID, Kubelet: l.Version.Kubelet})
+			images[target.Spec.Name] = append(images[target.Spec.Name], rollout.Launched(l.Version))
 		}
 	}
 	return images

@@ -63,6 +63,8 @@ type Answer struct {
 	Group   string `json:"group"`
 	Result  Result `json:"result"`
 	Message string `json:"message"`
+	// OtherHardware is the Outcome's.
+	OtherHardware bool `json:"-"`
 }
 
 // Ask submits the intents in the user's name and waits up to limit. It returns
@@ -117,6 +119,7 @@ func collect(ctx context.Context, t *state.Table, answers []Answer) (open bool) 
 			open = true
 		case outcome.Value.Refused:
 			a.Result, a.Message = Refused, outcome.Value.Message
+			a.OtherHardware = outcome.Value.OtherHardware
 		default:
 			a.Result, a.Message = Accepted, outcome.Value.Message
 		}

@@ -16,7 +16,6 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/built"
 	"github.com/nodedrover/drover/shared/family"
-	"github.com/nodedrover/drover/shared/manifest/manifesttest"
 	"github.com/nodedrover/drover/shared/quarantine"
 )
 
@@ -196,13 +195,9 @@ func TestAGPUTypeGetsTheImageWithDriversHoweverItWasSelected(t *testing.T) {
 				spec.ID, spec.Owner = id, compute.AmazonOwner
 				w.EC2.AddImage(spec)
 			}
-			w.Config = manifesttest.Parse(t, cluster(""), web("instanceTypes: [m5.large, g5.xlarge]", "size: {min: 0, max: 1, desired: 0}"), class("amiFamily: AL2023\namiSelectorTerms: "+terms))
-			w.deploy()
-			got := map[string]string{}
-			for _, template := range w.buildOf("prod-web").Templates {
-				got[template.InstanceTypes[0]] = template.ImageID
-			}
-			w.want(got["m5.large"] == "ami-0a" && got["g5.xlarge"] == "ami-0b", "got %v", got)
+			w.deployOnly(web("instanceTypes: [m5.large, g5.xlarge]", "size: {min: 0, max: 1, desired: 0}"), class("amiFamily: AL2023\namiSelectorTerms: "+terms))
+			plain, gpu := w.imageFor("m5.large"), w.imageFor("g5.xlarge")
+			w.want(plain == "ami-0a" && gpu == "ami-0b", "m5.large has %s, and g5.xlarge %s", plain, gpu)
 		})
 	}
 }
