@@ -28,7 +28,7 @@ func (r *reader) readClass(o object) {
 	if tracking := spec.Field("connectionTracking"); tracking.Present() {
 		needOne(tracking, "tcpEstablishedTimeout", "udpStreamTimeout", "udpTimeout")
 	}
-	checkKubelet(spec.Field("kubelet"), class.Kubelet)
+	checkKubelet(spec.Field("kubelet"))
 
 	resolveFamily(spec, &class)
 	traits := family.Of(class.AMIFamily)
@@ -37,6 +37,7 @@ func (r *reader) readClass(o object) {
 		spec.Field("instanceStorePolicy").Errorf("%s nodes do not set up RAID0", traits.Name)
 	}
 	r.config.NodeClasses = append(r.config.NodeClasses, class)
+	r.classes = append(r.classes, spec)
 }
 
 func resolveFamily(spec *yamldoc.Value, class *config.NodeClass) {

@@ -178,7 +178,7 @@ func TestKubeletSettings(t *testing.T) {
 		{"evictionSoft: {memory.available: 5%}, evictionSoftGracePeriod: {memory.available: 1m}", ""},
 		{"evictionSoft: {memory.available: 5%}", "matching entry"}, {"evictionSoftGracePeriod: {memory.available: 1m}", "matching entry"},
 		{"evictionSoft: {memory.available: 5%}, evictionSoftGracePeriod: {memory.available: soon}", "a duration"},
-		{"serializeImagePulls: false, shutdownGracePeriod: 30s, featureGates: {A: true}", ""},
+		{"serializeImagePulls: false, shutdownGracePeriod: 30s, featureGates: {MemoryQoS: true}", ""},
 		{"serialiseImagePulls: false", `did you mean "serializeImagePulls"`}, {"podPidsLimit: many", "a whole number"},
 		{"registerWithTaints: []", "on the NodeGroup"},
 		{"maxPods: 'min(110, vcpus * 8)'", "CEL"}, {"kubeReserved: {memory: '11 * max_pods + 255'}", "CEL"}, {"systemReserved: {cpu: vcpus}", "CEL"},

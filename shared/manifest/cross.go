@@ -18,6 +18,7 @@ func (r *reader) crossCheck() {
 	}
 	r.checkClaims()
 	r.checkDocumentNames()
+	r.checkBuilds()
 }
 
 func (r *reader) checkClassUse(spec *yamldoc.Value, group *config.NodeGroup) {

@@ -15,7 +15,7 @@ import (
 func FuzzParse(f *testing.F) {
 	f.Add(clean)
 	f.Add(manifesttest.Cluster("limits: {cpu: {max: 10}, memory: {max: 4Gi}}\nnodeRoles: [{name: a}]\nfeatures: {labelWhiteList: a}") + "---\n" +
-		manifesttest.Class("kubelet: {evictionHard: {memory.available: 5%}, shutdownGracePeriod: 3s, featureGates: {A: true}}\n"+
+		manifesttest.Class("kubelet: {evictionHard: {memory.available: 5%}, shutdownGracePeriod: 3s, featureGates: {MemoryQoS: true}}\n"+
 			"blockDeviceMappings: [{deviceName: a, ebs: {volumeSize: 1Ti}}]\ntags: &t {a: b}\nsubnetSelectorTerms: [{tags: {<<: *t}}]") + "---\n" +
 		manifesttest.Group("web", "rollout: {windows: [{days: [Mon], start: '01:00', duration: 1h}], blackouts: [{from: 2026-12-20, through: 2027-01-03}]}") + "---\n" +
 		manifesttest.Adopted("old", "adopt: 'asg:tag=a=b,c'\ntaints: [{key: a, effect: NoSchedule}]"))

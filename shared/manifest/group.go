@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/userdata"
 	"github.com/nodedrover/drover/shared/yamldoc"
 )
 
@@ -73,6 +74,9 @@ func completeCreated(spec *yamldoc.Value, group *config.NodeGroup) {
 	instanceType.checkSet(spec.Field("instanceTypes"))
 	for _, flag := range spec.Field("kubeletFlags").Items() {
 		kubeletFlag.check(flag)
+		if err := userdata.CheckFlag(flag.Text()); err != nil {
+			flag.Errorf("%v", err)
+		}
 	}
 	completeSize(spec.Field("size"), &group.Size)
 	group.CapacityType = cmp.Or(group.CapacityType, config.OnDemand)

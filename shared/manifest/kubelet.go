@@ -66,13 +66,11 @@ func refuseExpression(v *yamldoc.Value) {
 	}
 }
 
-func checkKubelet(v *yamldoc.Value, kubelet config.Kubelet) {
+// checkKubelet checks each setting's form. Whether kubelet takes them all
+// together is for checkBuilds to say.
+func checkKubelet(v *yamldoc.Value) {
 	for _, address := range v.Field("clusterDNS").Items() {
 		checkAddress(address)
-	}
-	high, low := kubelet.ImageGCHighThresholdPercent, kubelet.ImageGCLowThresholdPercent
-	if highValue := v.Field("imageGCHighThresholdPercent"); high != nil && low != nil && *high <= *low {
-		highValue.Errorf("must be above imageGCLowThresholdPercent (%d)", *low)
 	}
 	for _, field := range []string{"kubeReserved", "systemReserved"} {
 		onlyFields(v.Field(field), reservable...)

@@ -40,16 +40,38 @@ func Load(paths ...string) (*config.Config, []Problem, error) {
 
 // LoadWith is Load with the stream that the path "-" stands for.
 func LoadWith(stdin io.Reader, paths ...string) (*config.Config, []Problem, error) {
+	return newReader().load(stdin, paths)
+}
+
+// Validate is LoadWith, and also refuses what is sure to keep some group's
+// templates from being built, such as broken user data. Load lets that through,
+// so that the other groups can still be deployed and steered.
+func Validate(stdin io.Reader, paths ...string) (*config.Config, []Problem, error) {
+	r := newReader()
+	r.strict = true
+	return r.load(stdin, paths)
+}
+
+func (r *reader) load(stdin io.Reader, paths []string) (*config.Config, []Problem, error) {
 	if len(paths) == 0 {
 		paths = []string{DefaultFile}
 	}
-	r := newReader()
 	return r.read(r.gather(stdin, paths))
 }
 
 // Parse is Load for one file's content. Rule files are found relative to name.
 func Parse(name string, data []byte) (*config.Config, []Problem, error) {
+	return newReader().parse(name, data)
+}
+
+// ValidateText is Validate for one file's content.
+func ValidateText(name string, data []byte) (*config.Config, []Problem, error) {
 	r := newReader()
+	r.strict = true
+	return r.parse(name, data)
+}
+
+func (r *reader) parse(name string, data []byte) (*config.Config, []Problem, error) {
 	if !r.spend(name, len(data)) {
 		return r.read(nil)
 	}
@@ -66,15 +88,20 @@ type reader struct {
 	partial bool
 	// defined is keyed by kind and name.
 	defined map[string]*yamldoc.Value
-	// cluster and groups are the specs behind config's, for the cross-checks.
+	// cluster, classes and groups are the specs behind config's, for the cross-checks.
 	cluster *yamldoc.Value
+	classes []*yamldoc.Value
 	groups  []*yamldoc.Value
 	// ruleFiles holds the identities of the Cluster's rule files.
 	ruleFiles map[string]bool
+	// strict is set by Validate.
+	strict bool
+	// said holds the problems of builds that have been reported.
+	said map[string]bool
 }
 
 func newReader() *reader {
-	return &reader{defined: map[string]*yamldoc.Value{}, ruleFiles: map[string]bool{}}
+	return &reader{defined: map[string]*yamldoc.Value{}, ruleFiles: map[string]bool{}, said: map[string]bool{}}
 }
 
 func (r *reader) read(files []file) (*config.Config, []Problem, error) {

@@ -3,10 +3,20 @@ package userdata
 import (
 	"strings"
 
+	"github.com/nodedrover/drover/shared/userdata/internal/kubelet"
 	"github.com/nodedrover/drover/shared/userdata/internal/mimedoc"
 )
 
 const bootstrapScript = "/etc/eks/bootstrap.sh"
+
+// The options that drover gives the bootstrap script, and the variables that
+// those options take the place of.
+var (
+	bootstrapOptions = []string{
+		"--apiserver-endpoint", "--b64-cluster-ca", "--dns-cluster-ip", "--use-max-pods", "--kubelet-extra-args",
+	}
+	bootstrapVariables = []string{"APISERVER_ENDPOINT", "B64_CLUSTER_CA", "DNS_CLUSTER_IP", "USE_MAX_PODS", "KUBELET_EXTRA_ARGS"}
+)
 
 // al2 has cloud-init run the image's bootstrap script after the user's parts.
 type al2 struct{}
@@ -16,18 +26,22 @@ func (f al2) render(n *node) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	n.setup = &kubelet.Setup{Image: kubelet.AL2, Scripts: scriptLines(parts)}
 	for i, part := range parts {
 		if part.MediaType() == nodeConfigType {
 			n.warnf("part %d of userData is a NodeConfig, which AL2 ignores", i+1)
 		}
 		if runsBootstrapScript(part) {
 			n.warnf("userData runs %s, and drover runs it again", bootstrapScript)
+			n.reviewScriptOptions(bootstrapOptions)
 		}
 	}
 	script, err := f.script(n)
 	if err != nil {
 		return "", err
 	}
+	n.reviewScriptVariables(bootstrapVariables)
+	n.reviewConfigEdits()
 	return mimedoc.Write(append(parts, mimedoc.Text(scriptType, script))), nil
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/nodedrover/drover/shared/userdata/internal/kubelet"
 	"github.com/nodedrover/drover/shared/userdata/internal/mimedoc"
 )
 
@@ -21,6 +22,7 @@ func (f al2023) render(n *node) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	n.setup = &kubelet.Setup{Image: kubelet.AL2023, Scripts: scriptLines(parts)}
 	for i, part := range parts {
 		if err := f.review(n, part); err != nil {
 			return "", fmt.Errorf("the NodeConfig in part %d of userData: %w", i+1, err)
@@ -35,7 +37,7 @@ func (f al2023) render(n *node) (string, error) {
 
 // review decodes a NodeConfig of the user's, because one that nodeadm cannot
 // decode makes it drop all the others, drover's included.
-func (al2023) review(n *node, part mimedoc.Part) error {
+func (f al2023) review(n *node, part mimedoc.Part) error {
 	if runsBootstrapScript(part) {
 		n.warnf("userData runs %s, which on AL2023 only fails", bootstrapScript)
 	}
@@ -53,22 +55,33 @@ func (al2023) review(n *node, part mimedoc.Part) error {
 	if err != nil {
 		return err
 	}
-	const source = "a NodeConfig in userData"
-	kubelet := theirs.Spec.Kubelet
-	n.reviewFlags(source, kubelet.Flags)
 	if hasSecondDocument(text) {
-		n.warnf("%s is followed by another YAML document, which nodeadm ignores: give each its own MIME part", source)
+		n.warnf("a NodeConfig in userData is followed by another YAML document, which nodeadm ignores: give each its own MIME part")
 	}
-	if _, set := kubelet.Config["maxPods"]; set || kubelet.MaxPodsExpression != "" {
-		n.warnf("%s sets the pod count, but drover's wins: set kubelet.maxPods in the class", source)
+	f.reviewOverridden(n, theirs)
+	n.addArguments(kubelet.UserData, theirs.Spec.Kubelet.Flags)
+	return n.addDocument(kubelet.UserData, theirs.Spec.Kubelet.Config, nil)
+}
+
+// reviewOverridden warns of what drover's NodeConfig sets too, apart from
+// kubelet's own fields and flags.
+func (al2023) reviewOverridden(n *node, theirs nodeConfig) {
+	spec := theirs.Spec
+	for _, setting := range []struct {
+		key        string
+		overridden bool
+	}{
+		{"spec.cluster.name", spec.Cluster.Name != ""},
+		{"spec.cluster.apiServerEndpoint", spec.Cluster.APIServerEndpoint != ""},
+		{"spec.cluster.certificateAuthority", spec.Cluster.CertificateAuthority != ""},
+		{"spec.cluster.cidr", spec.Cluster.CIDR != ""},
+		{"spec.instance.localStorage.strategy", spec.Instance.LocalStorage.Strategy != "" && n.Class.RAID0()},
+		{"spec.kubelet.maxPodsExpression", spec.Kubelet.MaxPodsExpression != ""},
+	} {
+		if setting.overridden {
+			n.warnOverridden(setting.key)
+		}
 	}
-	if _, set := kubelet.Config["clusterDNS"]; set {
-		n.warnf("%s sets clusterDNS, but drover's wins: set kubelet.clusterDNS in the class", source)
-	}
-	if _, set := kubelet.Config["registerWithTaints"]; set && len(n.taints) > 0 {
-		n.warnf("%s sets registerWithTaints, which the group's taints replace", source)
-	}
-	return nil
 }
 
 func (f al2023) nodeConfig(n *node) (string, error) {
@@ -84,6 +97,9 @@ func (f al2023) nodeConfig(n *node) (string, error) {
 		CIDR:                 n.Cluster.ServiceCIDR,
 	}
 	ours.Spec.Kubelet = kubeletOptions{Config: f.kubeletConfig(n), Flags: flags}
+	if err := n.addDocument(kubelet.Class, ours.Spec.Kubelet.Config, nil); err != nil {
+		return "", err
+	}
 	if n.Class.RAID0() {
 		ours.Spec.Instance.LocalStorage.Strategy = "RAID0"
 	}

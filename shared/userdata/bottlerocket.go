@@ -1,13 +1,18 @@
 package userdata
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 
+	"github.com/kballard/go-shellquote"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/userdata/internal/kubelet"
 	"github.com/nodedrover/drover/shared/userdata/internal/tomldoc"
 )
 
@@ -24,10 +29,13 @@ func (f bottlerocket) render(n *node) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("userData: %w", err)
 	}
+	n.setup = &kubelet.Setup{Image: kubelet.Bottlerocket}
 	f.mergeLabels(n, labels)
 	kubernetes := document.Find("settings", "kubernetes")
 	f.replaceTaints(n, kubernetes)
-	f.setKubelet(n, kubernetes)
+	if err := f.mergeSettings(n, kubernetes); err != nil {
+		return "", err
+	}
 	f.reviewCommands(n, document.Find("settings", "bootstrap-commands"))
 	if n.Class.RAID0() {
 		if err := f.mountInstanceStore(n, document); err != nil {
@@ -38,8 +46,13 @@ func (f bottlerocket) render(n *node) (string, error) {
 }
 
 func (bottlerocket) mergeLabels(n *node, labels tomldoc.Table) {
-	for key := range labels {
-		n.reviewLabel("userData", key)
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if _, ours := n.labels[key]; ours {
+			n.warnOverridden("settings.kubernetes.node-labels." + strconv.Quote(key))
+			continue
+		}
+		// Bottlerocket hands the labels to kubelet in this flag.
+		n.addArguments(kubelet.UserData, []string{shellquote.Join(fmt.Sprintf("--node-labels=%s=%v", key, labels[key]))})
 	}
 	for key, value := range n.labels {
 		labels[key] = value
@@ -61,8 +74,24 @@ func (bottlerocket) replaceTaints(n *node, kubernetes tomldoc.Table) {
 	}
 }
 
-func (bottlerocket) setKubelet(n *node, kubernetes tomldoc.Table) {
+func (f bottlerocket) mergeSettings(n *node, kubernetes tomldoc.Table) error {
+	ours := f.settings(n)
+	for _, key := range slices.Sorted(maps.Keys(ours)) {
+		if _, set := kubernetes[key]; set {
+			n.warnOverridden("settings.kubernetes." + key)
+			delete(kubernetes, key)
+		}
+	}
+	theirFields, names := kubeletFields(kubernetes)
+	ourFields, _ := kubeletFields(ours)
+	maps.Copy(kubernetes, ours)
+	return errors.Join(n.addDocument(kubelet.UserData, theirFields, names), n.addDocument(kubelet.Class, ourFields, nil))
+}
+
+// settings returns what drover writes in settings.kubernetes, labels and taints aside.
+func (bottlerocket) settings(n *node) tomldoc.Table {
 	k := n.kubelet
+	kubernetes := tomldoc.Table{}
 	kubernetes["api-server"] = n.Cluster.Endpoint
 	kubernetes["cluster-certificate"] = n.Cluster.CA
 	kubernetes["cluster-name"] = n.Cluster.Name
@@ -77,6 +106,7 @@ func (bottlerocket) setKubelet(n *node, kubernetes tomldoc.Table) {
 	setValue(kubernetes, "image-gc-high-threshold-percent", asText(k.ImageGCHighThresholdPercent))
 	setValue(kubernetes, "image-gc-low-threshold-percent", asText(k.ImageGCLowThresholdPercent))
 	setValue(kubernetes, "cpu-cfs-quota-enforced", k.CPUCFSQuota)
+	return kubernetes
 }
 
 func asText(number *int32) *string {
@@ -111,7 +141,11 @@ func (f bottlerocket) mountInstanceStore(n *node, document tomldoc.Table) error 
 	if err != nil {
 		return fmt.Errorf("userData: %w", err)
 	}
-	entries["000-mount-instance-storage"] = tomldoc.Table{
+	const name = "000-mount-instance-storage"
+	if _, set := entries[name]; set {
+		n.warnOverridden("settings.bootstrap-commands." + name)
+	}
+	entries[name] = tomldoc.Table{
 		"mode":      "always",
 		"essential": true,
 		"commands":  [][]string{{"apiclient", "ephemeral-storage", "init"}, bind},

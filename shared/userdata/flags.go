@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nodedrover/drover/shared/userdata/internal/kubelet"
 )
 
 // oneArgument matches a flag that reaches kubelet whole. Every family joins
@@ -37,49 +39,39 @@ func (n *node) kubeletArguments() (string, error) {
 		scalarFlag("image-gc-low-threshold", k.ImageGCLowThresholdPercent),
 		scalarFlag("cpu-cfs-quota", k.CPUCFSQuota),
 	))
-	return strings.Join(flags, " "), err
+	if err != nil {
+		return "", err
+	}
+	// The DNS address goes to the bootstrap script, which puts it in kubelet's file.
+	if err := n.addDocument(kubelet.Class, map[string]any{"clusterDNS": k.ClusterDNS}, nil); err != nil {
+		return "", err
+	}
+	return strings.Join(flags, " "), nil
 }
 
 func (n *node) labelFlag() []string { return listFlag("node-labels", pairs(n.labels, "=")) }
 
 // withGroupFlags puts the group's flags last, where they win.
 func (n *node) withGroupFlags(ours []string) ([]string, error) {
-	n.reviewFlags("kubeletFlags of NodeGroup "+n.Group.Name, n.Group.KubeletFlags)
 	flags := slices.Concat(ours, n.Group.KubeletFlags)
 	for _, flag := range flags {
-		if !printable(flag) || !oneArgument.MatchString(flag) {
-			name, _, _ := strings.Cut(flag, "=")
-			return nil, fmt.Errorf("kubelet flag %q would not reach kubelet as one argument: write --name=value, "+
-				"with spaces only inside double quotes, and no single quote or backslash", name)
+		if err := CheckFlag(flag); err != nil {
+			return nil, err
 		}
 	}
+	n.addArguments(kubelet.Class, ours)
+	n.addArguments(kubelet.GroupFlags, n.Group.KubeletFlags)
 	return flags, nil
 }
 
-// reviewFlags warns of the user's flags that undo drover's or stop kubelet.
-func (n *node) reviewFlags(source string, flags []string) {
-	words := strings.Fields(strings.Join(flags, " "))
-	for i, word := range words {
-		name, value, joined := strings.Cut(word, "=")
-		if !joined && i+1 < len(words) {
-			value = words[i+1]
-		}
-		switch name {
-		case "--max-pods", "--register-with-taints":
-			n.warnf("%s has the flag %s, which overrides the value that drover writes", source, name)
-		case "--node-labels":
-			for label := range strings.SplitSeq(strings.Trim(value, `"'`), ",") {
-				key, _, _ := strings.Cut(label, "=")
-				n.reviewLabel(source, key)
-			}
-		}
+// CheckFlag refuses a flag that would not reach kubelet whole.
+func CheckFlag(flag string) error {
+	if printable(flag) && oneArgument.MatchString(flag) {
+		return nil
 	}
-}
-
-func (n *node) reviewLabel(source, key string) {
-	if !KubeletMaySet(key) {
-		n.warnf("%s sets a kubernetes.io or k8s.io label that stops kubelet from starting: move it to the group's labels", source)
-	}
+	name, _, _ := strings.Cut(flag, "=")
+	return fmt.Errorf("kubelet flag %q would not reach kubelet as one argument: write --name=value, "+
+		"with spaces only inside double quotes, and no single quote or backslash", name)
 }
 
 func scalarFlag[T int32 | bool](name string, value *T) []string {

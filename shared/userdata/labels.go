@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
-	kubeletapis "k8s.io/kubelet/pkg/apis"
 
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/userdata/internal/kubelet"
 )
 
 // These mean something only while Karpenter's controller manages the node.
@@ -42,11 +41,7 @@ func Taints(group *config.NodeGroup) []config.Taint {
 
 // KubeletMaySet reports whether a node can register with a label. Given any
 // other, such as node-role.kubernetes.io/worker, kubelet refuses to start.
-func KubeletMaySet(key string) bool {
-	domain, _, prefixed := strings.Cut(key, "/")
-	reserved := strings.HasSuffix("."+domain, ".kubernetes.io") || strings.HasSuffix("."+domain, ".k8s.io")
-	return !prefixed || !reserved || kubeletapis.IsKubeletLabel(key)
-}
+func KubeletMaySet(key string) bool { return kubelet.MaySetLabel(key) }
 
 func (n *node) resolveLabels() error {
 	n.labels = Labels(n.Group)

@@ -151,13 +151,11 @@ func TestAL2023NeedsEveryDetailOfTheCluster(t *testing.T) {
 
 func TestWhatNodeadmsMergeOverridesIsWarnedOf(t *testing.T) {
 	for own, warning := range map[string]string{
-		bareConfig + "spec: {kubelet: {config: {maxPods: 42}}}":                             "drover's wins",
-		bareConfig + "spec: {kubelet: {flags: [--max-pods=42]}}":                            "--max-pods, which overrides",
-		bareConfig + "spec: {kubelet: {flags: ['--register-with-taints=a:NoExecute']}}":     "--register-with-taints, which overrides",
-		bareConfig + "spec: {kubelet: {flags: [--node-labels=node-role.kubernetes.io/a=]}}": "stops kubelet",
-		bareConfig + "---\n" + bareConfig:                                                   "another YAML document",
-		"#!/bin/bash\n/etc/eks/bootstrap.sh prod":                                           "on AL2023 only fails",
-		document("a", document("b", "Content-Type: "+nodeConfig+"\n\n"+bareConfig)):         "nested multipart",
+		bareConfig + "spec: {kubelet: {config: {maxPods: 42}}}":                     "drover's wins",
+		bareConfig + "spec: {kubelet: {flags: [--max-pods=42]}}":                    "--max-pods, which overrides",
+		bareConfig + "---\n" + bareConfig:                                           "another YAML document",
+		"#!/bin/bash\n/etc/eks/bootstrap.sh prod":                                   "on AL2023 only fails",
+		document("a", document("b", "Content-Type: "+nodeConfig+"\n\n"+bareConfig)): "nested multipart",
 	} {
 		warns(t, input(family.AL2023, own), warning)
 	}

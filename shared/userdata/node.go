@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/family"
+	"github.com/nodedrover/drover/shared/userdata/internal/kubelet"
 )
 
 // A node is one rendering: the input, what follows from it for every family
@@ -22,6 +23,9 @@ type node struct {
 	ipv6    bool
 	labels  map[string]string
 	taints  []config.Taint
+	// setup is what the rendered user data tells kubelet. It is nil for a family
+	// that drover does not configure.
+	setup *kubelet.Setup
 
 	warnings []string
 }
@@ -63,7 +67,8 @@ func (n *node) resolveDNS() error {
 // unsupported names a setting that the family's user data cannot carry. To
 // leave it out in silence would give a node other than the one asked for.
 func (n *node) unsupported(traits family.Traits) string {
-	kubelet, can := n.Class.Kubelet, traits.Kubelet
+	kubelet := n.Class.Kubelet
+	can := traits.Kubelet
 	thresholds := slices.AppendSeq(slices.Collect(maps.Values(kubelet.EvictionHard)), maps.Values(kubelet.EvictionSoft))
 	for _, setting := range []struct {
 		name            string

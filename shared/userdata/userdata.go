@@ -31,6 +31,9 @@ type Input struct {
 	MaxPods int32
 	// ImageName is the chosen image's. It tells the release when no alias does.
 	ImageName string
+	// Kubelet is the image's version as major.minor. If it is empty, a setting
+	// that would stop only some versions is a warning, and no error.
+	Kubelet string
 }
 
 // A Result is rendered user data. Equal inputs give equal results.
@@ -66,6 +69,9 @@ func Render(in Input) (Result, error) {
 	prefix := "EC2NodeClass " + in.Class.Name + ": "
 	n := &node{Input: in}
 	text, err := n.render()
+	if err == nil {
+		err = n.checkKubelet()
+	}
 	if err != nil {
 		return Result{}, fmt.Errorf("%s%w", prefix, err)
 	}
@@ -97,6 +103,7 @@ func (n *node) render() (string, error) {
 		return "", fmt.Errorf("user data is %d bytes once rendered (userData alone is %d), and EC2 allows %d",
 			len(text), len(n.Class.UserData), MaxBytes)
 	}
+	n.reviewOverrides()
 	if strings.Contains(text, unregisteredTaint) {
 		n.warnf("userData mentions %s: only Karpenter removes that taint, so a node that has it runs no pods", unregisteredTaint)
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+
+	"github.com/nodedrover/drover/shared/userdata/internal/kubelet"
 )
 
 var (
@@ -18,16 +20,20 @@ var (
 
 const launchOptions = `(?:\s|<(?:persist|detach|runAsLocalSystem|powershellArguments)>[^<]*</\w+>)*`
 
+// windowsOptions are those that drover gives the bootstrap script.
+var windowsOptions = []string{"-EKSClusterName", "-APIServerEndpoint", "-Base64ClusterCA", "-KubeletExtraArgs", "-DNSClusterIP", "-ServiceCIDR"}
+
 // windows has EC2Launch run one block: the user's lines, then the image's
 // bootstrap script.
 type windows struct{}
 
 func (f windows) render(n *node) (string, error) {
+	script, options := f.unwrap(strings.ReplaceAll(n.own, "\r\n", "\n"))
+	n.setup = &kubelet.Setup{Image: kubelet.Windows, Scripts: withoutComments(script)}
 	call, err := f.bootstrapCall(n)
 	if err != nil {
 		return "", err
 	}
-	script, options := f.unwrap(strings.ReplaceAll(n.own, "\r\n", "\n"))
 	if otherLaunchFormat.MatchString(script) {
 		return "", errors.New("userData must be PowerShell, not a <script> block or EC2Launch YAML")
 	}
@@ -36,7 +42,9 @@ func (f windows) render(n *node) (string, error) {
 	}
 	if strings.Contains(script, "Start-EKSBootstrap") {
 		n.warnf("userData mentions Start-EKSBootstrap, which drover runs itself")
+		n.reviewScriptOptions(windowsOptions)
 	}
+	n.reviewConfigEdits()
 	if script != "" {
 		// The empty line keeps a trailing backtick from joining the user's last line to ours.
 		script = strings.TrimSuffix(script, "\n") + "\n\n"

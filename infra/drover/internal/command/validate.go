@@ -12,7 +12,6 @@ import (
 	"github.com/nodedrover/drover/infra/drover/internal/host"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/manifest"
-	"github.com/nodedrover/drover/shared/userdata"
 )
 
 func validateCommand(h *host.Host) *cobra.Command {
@@ -27,14 +26,14 @@ func validateCommand(h *host.Host) *cobra.Command {
 }
 
 func runValidate(h *host.Host) error {
-	cfg, warnings, err := manifest.LoadWith(h.In, h.Files...)
+	cfg, warnings, err := manifest.Validate(h.In, h.Files...)
 	problems, _ := errors.AsType[manifest.Errors](err)
 	if err == nil {
 		// A deploy goes on without such a rule, but it is what this check is for.
 		if problems = slices.DeleteFunc(slices.Clone(warnings), func(p manifest.Problem) bool { return !manifest.VoidsRule(p) }); len(problems) > 0 {
 			err = problems
 		}
-		warnings = append(slices.DeleteFunc(warnings, manifest.VoidsRule), userDataWarnings(cfg)...)
+		warnings = slices.DeleteFunc(warnings, manifest.VoidsRule)
 	}
 	for _, warning := range warnings {
 		h.Warnf("%s", warning)
@@ -50,18 +49,6 @@ func runValidate(h *host.Host) error {
 		}
 	})
 	return errors.Join(err, printErr)
-}
-
-// userDataWarnings are no errors, because bad user data stops only the groups
-// of its own class, and the others can still be deployed.
-func userDataWarnings(cfg *config.Config) []manifest.Problem {
-	var warnings []manifest.Problem
-	for i := range cfg.NodeClasses {
-		for _, text := range userdata.Review(&cfg.NodeClasses[i]) {
-			warnings = append(warnings, manifest.Problem{Message: text})
-		}
-	}
-	return warnings
 }
 
 func kindCounts(cfg *config.Config) string {
