@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
 	"sigs.k8s.io/yaml"
 
 	"github.com/nodedrover/drover/shared/config"
@@ -45,6 +44,11 @@ type (
 		Subnets        []term      `json:"subnetSelectorTerms"`
 		SecurityGroups []term      `json:"securityGroupSelectorTerms"`
 		Disks          []disk      `json:"blockDeviceMappings"`
+		Kubelet        kubeletSpec `json:"kubelet,omitzero"`
+		InstanceStore  string      `json:"instanceStorePolicy,omitzero"`
+	}
+	kubeletSpec struct {
+		ClusterDNS []string `json:"clusterDNS"`
 	}
 	term struct {
 		ID        string            `json:"id,omitzero"`
@@ -117,10 +121,14 @@ func (f File) Convert(path string) (Result, error) {
 	} else {
 		c.convert(f, groups)
 	}
-	if _, _, err := manifest.Parse("the imported manifests", []byte(c.Manifests)); c.err == nil {
-		c.err = err
+	if c.err != nil {
+		return c.Result, c.err
 	}
-	return c.Result, c.err
+	_, warnings, err := manifest.ValidateText("the imported manifests", []byte(c.Manifests))
+	for _, warning := range warnings {
+		c.warnf("%s", warning)
+	}
+	return c.Result, err
 }
 
 func (c *converter) convert(f File, groups []group) {
@@ -140,8 +148,13 @@ func (c *converter) convert(f File, groups []group) {
 	emit(c, "drover/v1", "Cluster", f.Name, cluster)
 	for _, g := range groups {
 		name := manifestName(f.Name, g.Name)
-		emit(c, "karpenter.k8s.aws/v1", "EC2NodeClass", name, classOf(f, g))
-		emit(c, "drover/v1", "NodeGroup", name, c.groupOf(name, g))
+		class := classOf(f, g)
+		group := c.groupOf(name, g)
+		if err := c.addArguments(g, &class, &group); err != nil {
+			c.err = errors.Join(c.err, fmt.Errorf("asgs[%q]: kubelet-extra-args: %w", g.Name, err))
+		}
+		emit(c, "karpenter.k8s.aws/v1", "EC2NodeClass", name, class)
+		emit(c, "drover/v1", "NodeGroup", name, group)
 	}
 }
 
@@ -178,9 +191,6 @@ func (c *converter) groupOf(name string, g group) groupSpec {
 		NodeClass: name, InstanceTypes: g.InstanceTypes, Size: config.Size{Min: g.Min, Max: g.Max, Desired: g.Desired},
 		Labels: map[string]string{"NGType": "custom", "AMIType": g.AMIType, "NGName": g.Name},
 	}
-	if err := spec.addFlags(g.KubeletArgs); err != nil {
-		c.err = errors.Join(c.err, fmt.Errorf("asgs[%q]: kubelet-extra-args: %w", g.Name, err))
-	}
 	if d := (ssmDocument{Name: g.Document, Timeout: fmt.Sprintf("%ds", g.Timeout)}); d.Name != "" {
 		if g.CreateDocument {
 			d.Commands = cmp.Or(g.Commands, "true")
@@ -194,34 +204,4 @@ func (c *converter) groupOf(name string, g group) groupSpec {
 		c.warnf("asgs[%q]: ssm-document-cfn-stack-name is left out, as the document is part of drover's own stack", g.Name)
 	}
 	return spec
-}
-
-// addFlags makes labels and taints the group's own, and keeps the other flags.
-func (spec *groupSpec) addFlags(args string) error {
-	words, err := shellquote.Split(args)
-	for i := 0; i < len(words); i++ {
-		flag, value, valued := strings.Cut(words[i], "=")
-		if !valued && i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
-			value = words[i+1]
-			i++
-		} else if !valued {
-			value = "true"
-		}
-		switch flag {
-		case "--node-labels":
-			for label := range strings.SplitSeq(value, ",") {
-				key, value, _ := strings.Cut(label, "=")
-				spec.Labels[key] = value
-			}
-		case "--register-with-taints":
-			for taint := range strings.SplitSeq(value, ",") {
-				pair, effect, _ := strings.Cut(taint, ":")
-				key, value, _ := strings.Cut(pair, "=")
-				spec.Taints = append(spec.Taints, config.Taint{Key: key, Value: value, Effect: effect})
-			}
-		default:
-			spec.KubeletFlags = append(spec.KubeletFlags, flag+"="+value)
-		}
-	}
-	return err
 }
