@@ -58,6 +58,9 @@ func (c *checker) noteOrigins(prefix string, object json.RawMessage, document Do
 }
 
 func (c *checker) applyFlags(flags []flag) {
+	// Defining these two flags resets their fields, whatever the documents said.
+	c.Logging.Options.Text.SplitStream = false
+	c.Logging.Options.JSON.SplitStream = false
 	documentGates := c.FeatureGates
 	parsers := map[string]parser{}
 	for _, f := range flags {

@@ -1,7 +1,9 @@
 package kubelet
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -198,10 +200,11 @@ type operation struct {
 	EnableControllerAttachDetach bool `json:"enableControllerAttachDetach" flag:"enable-controller-attach-detach"`
 
 	Logging struct {
-		Format    string    `json:"format" flag:"logging-format" enum:"text,json"`
-		Verbosity verbosity `json:"verbosity" flag:"v" max:"2147483647"`
-		VModule   vmodule   `json:"vmodule" flag:"vmodule"`
-		Options   struct {
+		Format         string      `json:"format" flag:"logging-format" enum:"text,json"`
+		Verbosity      verbosity   `json:"verbosity" flag:"v" max:"2147483647"`
+		VModule        vmodule     `json:"vmodule" flag:"vmodule"`
+		FlushFrequency flushPeriod `json:"flushFrequency" flag:"log-flush-frequency" min:"1ns"`
+		Options        struct {
 			Text struct {
 				SplitStream    bool                   `json:"splitStream" flag:"log-text-split-stream" since:"30"`
 				InfoBufferSize resource.QuantityValue `json:"infoBufferSize" flag:"log-text-info-buffer-size" since:"30"`
@@ -219,10 +222,10 @@ type operation struct {
 }
 
 type flagsOnly struct {
-	NodeLabels           map[string]string `json:"-" flag:"node-labels"`
-	CloudProvider        string            `json:"-" flag:"cloud-provider" enum:",external"`
-	LockFile             string            `json:"-" flag:"lock-file"`
-	ExitOnLockContention bool              `json:"-" flag:"exit-on-lock-contention"`
+	NodeLabels           labels `json:"-" flag:"node-labels"`
+	CloudProvider        string `json:"-" flag:"cloud-provider" enum:",external"`
+	LockFile             string `json:"-" flag:"lock-file"`
+	ExitOnLockContention bool   `json:"-" flag:"exit-on-lock-contention"`
 
 	Config                   string `json:"-" flag:"config"`
 	ConfigDir                string `json:"-" flag:"config-dir"`
@@ -237,7 +240,6 @@ type flagsOnly struct {
 	CredentialProviderBinDir string `json:"-" flag:"image-credential-provider-bin-dir"`
 	MounterPath              string `json:"-" flag:"experimental-mounter-path"`
 
-	LogFlushFrequency             metav1.Duration `json:"-" flag:"log-flush-frequency"`
 	MinimumContainerTTL           metav1.Duration `json:"-" flag:"minimum-container-ttl-duration"`
 	MaxDeadContainers             int32           `json:"-" flag:"maximum-dead-containers"`
 	MaxDeadContainersPerContainer int32           `json:"-" flag:"maximum-dead-containers-per-container"`
@@ -280,12 +282,29 @@ type (
 	thresholds map[string]string
 	// singleOptions take one name=value in each use of the flag.
 	singleOptions map[string]string
-	verbosity     uint32
-	taints        []corev1.Taint
-	vmodule       []moduleLevel
+	// labels may leave out the = and the value.
+	labels    map[string]string
+	verbosity uint32
+	taints    []corev1.Taint
+	vmodule   []moduleLevel
 
 	reservedMemory []numaReservation
 )
+
+// A flushPeriod is a duration that a document may also give in nanoseconds.
+type flushPeriod time.Duration
+
+func (p flushPeriod) String() string { return time.Duration(p).String() }
+
+func (p *flushPeriod) UnmarshalJSON(data []byte) error {
+	if !bytes.HasPrefix(data, []byte(`"`)) {
+		return json.Unmarshal(data, (*int64)(p))
+	}
+	var period metav1.Duration
+	err := json.Unmarshal(data, &period)
+	*p = flushPeriod(period.Duration)
+	return err
+}
 
 type moduleLevel struct {
 	FilePattern string    `json:"filePattern"`
@@ -333,4 +352,5 @@ func (s *settings) defaultZeroes() {
 	s.SyncFrequency.Duration = cmp.Or(s.SyncFrequency.Duration, time.Minute)
 	s.NodeLeaseDurationSeconds = cmp.Or(s.NodeLeaseDurationSeconds, 40)
 	s.Logging.Format = cmp.Or(s.Logging.Format, "text")
+	s.Logging.FlushFrequency = cmp.Or(s.Logging.FlushFrequency, flushPeriod(5*time.Second))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
@@ -41,6 +42,12 @@ func parserFor(target any) parser {
 	case *metav1.Duration:
 		set.DurationVar(&target.Duration, name, target.Duration, "")
 		return defined("a duration in h, m or s, such as 90s")
+	case *flushPeriod:
+		set.DurationVar((*time.Duration)(target), name, time.Duration(*target), "")
+		return defined("a duration in h, m or s, such as 5s")
+	case *labels:
+		*target = labels{}
+		return parser{(*cliflag.ConfigurationMap)(target).Set, "key=value,key=value"}
 	case *[]string:
 		set.StringSliceVar(target, name, *target, "")
 		return defined("a list with commas")
