@@ -133,11 +133,7 @@ func (r *reader) readObject(o object) {
 	}
 	k := kinds()[o.kind]
 	o.name = o.metadata("name").Text()
-	title := k.name + " " + o.name
-	if len(content.IsLabelValue(o.name)) > 0 {
-		title = k.name + " " + yamldoc.Quote(o.name)
-	}
-	o.Value = o.Named(strings.TrimSpace(title))
+	o.Value = o.Named(title(k.name, o.name))
 	onlyFields(o.Value, topLevel...)
 	// The API server's own fields are in kubectl's output, and mean nothing here.
 	onlyFields(o.Field("metadata"), yamldoc.Names(reflect.TypeFor[metav1.ObjectMeta]())...)
@@ -156,6 +152,14 @@ func (r *reader) readObject(o object) {
 		r.defined[key] = o.metadata("name")
 	}
 	k.read(r, o)
+}
+
+// title is what a problem calls an object.
+func title(kind, name string) string {
+	if len(content.IsLabelValue(name)) > 0 {
+		name = yamldoc.Quote(name)
+	}
+	return strings.TrimSpace(kind + " " + name)
 }
 
 // readStray deals with a document that does not say what it is.

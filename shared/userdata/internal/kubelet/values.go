@@ -45,12 +45,19 @@ func parserFor(target any) parser {
 	case *flushPeriod:
 		set.DurationVar((*time.Duration)(target), name, time.Duration(*target), "")
 		return defined("a duration in h, m or s, such as 5s")
-	case *labels:
-		*target = labels{}
-		return parser{(*cliflag.ConfigurationMap)(target).Set, "key=value,key=value"}
 	case *[]string:
 		set.StringSliceVar(target, name, *target, "")
 		return defined("a list with commas")
+	}
+	return customParserFor(target)
+}
+
+// customParserFor is for the types that pflag does not have.
+func customParserFor(target any) parser {
+	switch target := target.(type) {
+	case *labels:
+		*target = labels{}
+		return parser{(*cliflag.ConfigurationMap)(target).Set, "key=value,key=value"}
 	case *map[string]string:
 		return parser{cliflag.NewMapStringString(target).Set, "name=value,name=value"}
 	case *map[string]bool:
