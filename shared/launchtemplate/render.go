@@ -108,7 +108,9 @@ func (in Input) render(p part) (Template, []string, error) {
 }
 
 func (in Input) userData(p part, group *config.NodeGroup) (*string, []string, error) {
-	result, err := userdata.Render(userdata.Input{Cluster: in.Cluster, Class: in.Class, Group: group, MaxPods: p.pods, ImageName: p.image.Name})
+	result, err := userdata.Render(userdata.Input{
+		Cluster: in.Cluster, Class: in.Class, Group: group, MaxPods: p.pods, ImageName: p.image.Name, Kubelet: p.image.Kubelet,
+	})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -129,3 +129,11 @@ func TestAnAdoptedGroupsNameIsMadeSafeAndStaysDistinct(t *testing.T) {
 	equal(t, b, "drover/prod/my_workers/lt-1")
 	equal(t, a[:len("drover/prod/my_workers-")], "drover/prod/my_workers-")
 }
+
+func TestAFlagThatTheImagesKubeletHasLostIsRefused(t *testing.T) {
+	in := input(t, "", "kubeletFlags: [--pod-infra-container-image=a]")
+	in.Images[0].Kubelet = "1.34"
+	render(t, in)
+	in.Images[0].Kubelet = "1.35"
+	refused(t, in, "kubelet 1.35 would not start")
+}
