@@ -94,7 +94,10 @@ func (f *fleet) condemned(id string) bool {
 func TestOnlyARecallAQuarantineADenialOrAPinMovesAGroupBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		f := newFleet(rapid.SampledFrom([]config.AMITerm{{SSMParameter: parameter}, {Name: "amazon-eks-node-*"}}).Draw(t, "term"))
-		some := func(t *rapid.T) string { return rapid.SampledFrom(f.standing).Draw(t, "image") }
+		// Trouble with a recent image is what tests the rules.
+		some := func(t *rapid.T) string {
+			return rapid.SampledFrom(f.standing[max(len(f.standing)-3, 0):]).Draw(t, "image")
+		}
 		refresh := func(t *rapid.T) {
 			record := f.refresh()
 			from, to := f.images[f.launched], f.images[f.target()]
@@ -113,10 +116,9 @@ func TestOnlyARecallAQuarantineADenialOrAPinMovesAGroupBack(t *testing.T) {
 			}
 		}
 		t.Repeat(map[string]func(*rapid.T){
-			"refresh":       refresh,
-			"refresh again": refresh,
-			"wait":          func(t *rapid.T) { f.now = f.now.Add(time.Duration(rapid.IntRange(1, 72).Draw(t, "hours")) * time.Hour) },
-			"release":       func(t *rapid.T) { f.release(rapid.SampledFrom([]string{"1.34", "1.34", "1.31"}).Draw(t, "kubelet")) },
+			"":        refresh,
+			"wait":    func(t *rapid.T) { f.now = f.now.Add(time.Duration(rapid.IntRange(1, 72).Draw(t, "hours")) * time.Hour) },
+			"release": func(t *rapid.T) { f.release(rapid.SampledFrom([]string{"1.34", "1.34", "1.31"}).Draw(t, "kubelet")) },
 			"release many": func(t *rapid.T) {
 				for range rapid.IntRange(1, 2*maxReleases).Draw(t, "releases") {
 					f.release("1.34")
