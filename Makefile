@@ -106,7 +106,7 @@ dist: ## Write an archive of the command line for each of PLATFORMS to DIST
 	for platform in $(PLATFORMS); do \
 		name=drover-$(VERSION)-$${platform%/*}-$${platform#*/}; \
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build $(CLI_FLAGS) -o $(DIST)/$$name/drover ./infra/drover && \
-		cp -R README.md drover.yaml docs $(DIST)/$$name/ && \
+		cp -R README.md CHANGELOG.md drover.yaml docs $(DIST)/$$name/ && \
 		tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name && rm -r $(DIST)/$$name || exit; \
 	done
 	cd $(DIST) && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz > SHA256SUMS
