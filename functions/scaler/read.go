@@ -140,10 +140,15 @@ func (h *handler) readLaunch(ctx context.Context, in *model.Input, nodes map[str
 	}
 	in.Sample = sample(in.Group, in.Type.Name, nodes)
 	// A working node shows its own storage, and a created group's is in its build.
-	if in.Group.Adopted() && in.Sample == nil {
-		in.Disks, err = h.types.Disks(ctx, in.Group)
+	if !in.Group.Adopted() || in.Sample != nil {
+		return nil
 	}
-	return err
+	// The type is enough to count the group's nodes, so unknown disks must not stop the scan.
+	in.Disks, err = h.types.Disks(ctx, in.Group)
+	if err != nil {
+		h.env.Log.Warn(in.Group.Name + ": its disks are taken to be the default ones: " + awserr.Message(err))
+	}
+	return nil
 }
 
 // sample returns an adopted group's newest working node of a type, or nil. A

@@ -37,7 +37,12 @@ type Storage struct {
 func (l Launch) Storage(class config.NodeClass) Storage {
 	traits := l.traits(class)
 	root := l.rootDevice(traits)
-	s := Storage{Device: cmp.Or(markedDevice(class), traits.DataDevice, root)}
+	marked := markedDevice(class)
+	if marked == root {
+		// A family with a data volume never keeps kubelet's directory on its root.
+		marked = ""
+	}
+	s := Storage{Device: cmp.Or(marked, traits.DataDevice, root)}
 	s.GiB = cmp.Or(l.size(s.Device), traits.DataGiB)
 	for _, m := range l.Mappings {
 		device := aws.ToString(m.DeviceName)

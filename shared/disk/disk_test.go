@@ -56,6 +56,9 @@ func TestStorageIsTheVolumeThatKubeletUses(t *testing.T) {
 		"Bottlerocket with the wrong disk sized": {
 			family: family.Bottlerocket, image: bottlerocket, mappings: []disk.Mapping{sized(xvda, 100)}, wantGiB: 18, warning: "only its system on the 100 GiB",
 		},
+		"Bottlerocket with its system volume marked": {
+			family: family.Bottlerocket, marked: xvda, image: bottlerocket, mappings: []disk.Mapping{sized(xvda, 4), sized(xvdb, 50)}, wantGiB: 50,
+		},
 		"Bottlerocket named by a parameter": {
 			image: ami.Image{Name: "resolve:ssm:/aws/service/bottlerocket/x"}, mappings: []disk.Mapping{sized(xvda, 4), sized(xvdb, 50)}, wantGiB: 50,
 		},

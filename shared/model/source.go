@@ -55,6 +55,18 @@ func (r *TypeReader) image(ctx context.Context, reference string) (ami.Image, er
 
 // firstSource returns what the group's first override launches from, or the group itself.
 func (r *TypeReader) firstSource(ctx context.Context, g *nodegroup.Group) (source, error) {
+	if r.last.group == g {
+		return r.last.source, nil
+	}
+	from, err := r.readFirstSource(ctx, g)
+	if err == nil {
+		r.last.group = g
+		r.last.source = from
+	}
+	return from, err
+}
+
+func (r *TypeReader) readFirstSource(ctx context.Context, g *nodegroup.Group) (source, error) {
 	refs := g.Refs()
 	if len(refs) == 0 {
 		return r.configuration(ctx, aws.ToString(g.ASG.LaunchConfigurationName))

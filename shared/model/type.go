@@ -24,6 +24,12 @@ type TypeReader struct {
 	disks    *disk.Reader
 	versions map[nodegroup.Ref]source
 	images   map[string]ami.Image
+	// last holds the source of the group that was last asked about. Each scan reads the
+	// groups anew, so a reference that moves is read once in a scan.
+	last struct {
+		group  *nodegroup.Group
+		source source
+	}
 }
 
 // NewTypeReader makes no call.
