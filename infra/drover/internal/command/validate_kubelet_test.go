@@ -132,3 +132,15 @@ func TestValidateRefusesWhatNoAccountCouldBuild(t *testing.T) {
 		validate(t, class, "instanceTypes: [a1.large, m5.large]").Want(t, 0, "a1 series")
 	})
 }
+
+func TestValidateOnlyWarnsOfADefaultThatAScriptMayReplace(t *testing.T) {
+	class := "amiSelectorTerms: [{alias: al2@latest}]\nkubelet: {imageGCHighThresholdPercent: 70}\n" +
+		`userData: "#!/bin/sh\naws s3 cp s3://ours/kubelet.json /etc/kubernetes/kubelet/kubelet-config.json"`
+	commandtest.Offline(t, prodWith(class, ""), "validate", "-f", "-").Want(t, 0, "imageGCLowThresholdPercent", "unless a script")
+}
+
+func TestValidateDoesNotTakePartOfALabelsValueForItsKey(t *testing.T) {
+	class := "amiSelectorTerms: [{alias: bottlerocket@latest}]\n" + `userData: "[settings.kubernetes.node-labels]\nowners = 'a,private@example.com'"`
+	r := commandtest.Offline(t, prodWith(class, ""), "validate", "-f", "-").Want(t, 1, "not a valid label")
+	same(t, strings.Contains(r.Out+r.Err, "private"), false)
+}

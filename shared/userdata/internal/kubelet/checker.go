@@ -3,6 +3,7 @@ package kubelet
 import (
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -101,6 +102,9 @@ func (c *checker) refusef(format string, args ...any) {
 		if s.source == NodeDefault && c.scriptsMention(s.path) {
 			return
 		}
+		if s.source == NodeDefault && configFile.MatchString(c.setup.Scripts) {
+			problem.assumesDefault = true
+		}
 		problem.rule += " " + s.path
 		if s.source > problem.Source {
 			problem.Source = s.source
@@ -112,6 +116,9 @@ func (c *checker) refusef(format string, args ...any) {
 		c.problems = append(c.problems, problem)
 	}
 }
+
+// configFile matches the configuration that an image brings, which a script may replace.
+var configFile = regexp.MustCompile(`kubelet-config\.json|/etc/kubernetes/kubelet/config`)
 
 // scriptsMention looks for a field's name or its flag, or for a gate's name.
 func (c *checker) scriptsMention(path string) bool {

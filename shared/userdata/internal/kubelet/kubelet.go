@@ -64,17 +64,30 @@ type Problem struct {
 	Field string
 	Item  int
 	// Certain is false if only some versions have the problem, and nothing says
-	// which version the node runs.
+	// which version the node runs; or if a script may take the problem away.
 	Certain bool
 	Text    string
 
 	// rule tells one problem from another across versions, whose defaults differ.
 	rule string
+	// assumesDefault is set when the problem rests on a default that a script may replace.
+	assumesDefault bool
 }
 
 // Check returns the problems of a setup on a minor version of kubelet. For 0,
 // or another version below Oldest, it tries every known one.
 func Check(setup Setup, minor int) []Problem {
+	problems := checkVersions(setup, minor)
+	for i, problem := range problems {
+		if problem.assumesDefault {
+			problems[i].Certain = false
+			problems[i].Text += ", unless a script changes that default"
+		}
+	}
+	return problems
+}
+
+func checkVersions(setup Setup, minor int) []Problem {
 	flags := setup.flags()
 	if minor < Oldest {
 		return checkEveryVersion(setup, flags)

@@ -89,7 +89,10 @@ func (c *checker) noteFlag(f flag) {
 	c.origins[strings.ToLower(f.field.path)] = from
 	for _, key := range f.keys() {
 		entry := from
-		entry.name += " " + key
+		// What is no well-formed key may be the rest of a value that holds a comma.
+		if f.source != UserData || validLabel(key, "") {
+			entry.name += " " + key
+		}
 		if f.source == Class {
 			entry.name = from.name + "." + key
 		}
