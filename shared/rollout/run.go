@@ -1,12 +1,23 @@
 package rollout
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // An Order is a person's `roll`. It takes one layout all the way, whatever the mode.
 type Order struct {
-	Layout        string `json:"layout"`
+	Layout string `json:"layout"`
+	// Image is set by `roll --image`. The order then covers every layout that has the image.
+	Image         string `json:"image,omitzero"`
 	SkipCanary    bool   `json:"skipCanary,omitzero"`
 	IgnoreWindows bool   `json:"ignoreWindows,omitzero"`
+}
+
+// Covers reports whether the order is for the layout. An urgent image must not stop
+// halfway because a deploy or another architecture's release changed the templates.
+func (o Order) Covers(l Layout) bool {
+	return o.Layout == l.ID() || slices.Contains(l.Images(), o.Image)
 }
 
 // A Step is a Run's place in the state machine.

@@ -37,7 +37,7 @@ func faults(t *testing.T, documents []string) []string {
 
 func TestTheSchemaAcceptsValidManifests(t *testing.T) {
 	documents := []string{
-		manifesttest.Cluster("features: {klog: {v: 1}}\nlimits: {memory: {max: 4000Gi}}\nmaxDisrupted: 2"),
+		manifesttest.Cluster("features: {klog: {v: 1}}\nlimits: {memory: {max: 4000Gi}}\nmaxDisrupted: 2\nrefreshEvery: 1d12h"),
 		manifesttest.Class("kubelet: {maxPods: '110', shutdownGracePeriod: 30s, kubeReserved: {cpu: 1}}"),
 		manifesttest.Adopted("old", "adopt: '1:5:workers'\nrollout: {windows: [{days: [Mon], start: '01:00', duration: 1h30m}]}"),
 	}
@@ -64,7 +64,7 @@ func TestTheSchemaAcceptsValidManifests(t *testing.T) {
 
 func TestTheSchemaFlagsMistakes(t *testing.T) {
 	documents := []string{
-		manifesttest.Cluster("refreshEvry: 1h"), manifesttest.Cluster("refreshEvery: 1d"), manifesttest.Class("amiFamily: Ubuntu"),
+		manifesttest.Cluster("refreshEvry: 1h"), manifesttest.Cluster("refreshEvery: 1w"), manifesttest.Class("amiFamily: Ubuntu"),
 		manifesttest.Class("metadataOptions: {httpPutResponseHopLimit: 65}"), manifesttest.Class("subnetSelectorTerms: []"),
 		manifesttest.Class("kubelet: {maxPod: 1}"), manifesttest.Group("web", "size: {min: 1}"), manifesttest.Group("web", "efa: [true]"),
 		"apiVersion: drover/v1\nkind: Cluster",

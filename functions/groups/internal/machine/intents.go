@@ -215,12 +215,17 @@ func (m *machine) orderRollout(i intent.Intent) (string, error) {
 	if m.State.Phase == rollout.Held && !m.shows(m.st.Live) {
 		m.st.Live, m.st.Trial = rollout.Layout{}, false
 	}
-	m.st.Order, m.st.Shelved = rollout.Order{Layout: target.ID(), SkipCanary: i.SkipCanary, IgnoreWindows: i.IgnoreWindows}, ""
-	m.resume()
+	m.st.Order = rollout.Order{Layout: target.ID(), Image: i.Image, SkipCanary: i.SkipCanary, IgnoreWindows: i.IgnoreWindows}
+	m.st.Shelved = ""
+	message := "rolling"
 	if i.SkipCanary {
-		return "rolling, without a canary", nil
+		message += ", without a canary"
 	}
-	return "rolling", nil
+	if m.st.Paused {
+		message += ", and no longer paused"
+	}
+	m.resume()
+	return message, nil
 }
 
 func (m *machine) resume() {

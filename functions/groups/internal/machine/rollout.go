@@ -278,7 +278,7 @@ func (m *machine) rest(phase rollout.Phase, next string) {
 
 // reach is the mode, unless a person has ordered this target rolled.
 func (m *machine) reach(target rollout.Layout) config.Mode {
-	if m.st.Order.Layout == target.ID() {
+	if m.st.Order.Covers(target) {
 		return config.ModeReplace
 	}
 	return m.Spec.Rollout.Mode
@@ -286,7 +286,7 @@ func (m *machine) reach(target rollout.Layout) config.Mode {
 
 // order is what a person asked of the current run.
 func (m *machine) order() rollout.Order {
-	if m.st.Run != nil && m.st.Order.Layout == m.st.Run.Target.ID() {
+	if m.st.Run != nil && m.st.Order.Covers(m.st.Run.Target) {
 		return m.st.Order
 	}
 	return rollout.Order{}

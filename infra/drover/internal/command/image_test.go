@@ -252,3 +252,20 @@ func TestRollGivesEachOfANodeGroupsAutoScalingGroupsItsOwnImage(t *testing.T) {
 	a.Run(time.Hour)
 	same(t, []string{a.Group("x86_64").Members()[0].Image, a.Group("arm64").Members()[0].Image}, []string{amd, arm})
 }
+
+func TestAnUrgentImageIsRolledOutThoughTheTemplatesChangeMeanwhile(t *testing.T) {
+	for name, rollout := range map[string]string{
+		"past the mode":   "rollout: {bake: 5m, mode: report}",
+		"past a blackout": "rollout: {bake: 5m, blackouts: [{from: 2000-01-01, through: 2099-01-01}]}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			spec := "images: {minimumAge: 72h}\n" + rollout
+			a := running(t, "", spec)
+			fix := a.release()
+			a.drover("pause", 0)
+			a.drover("roll web --ignore-windows --image "+fix, 0, "accepted", "no longer paused")
+			a.Run(3 * time.Minute)
+			a.deploy("", spec+"\nlabels: {team: a}").awaitNodes(fix)
+		})
+	}
+}
