@@ -78,7 +78,8 @@ func (g *group) realize(ctx context.Context, b blueprint.Blueprint) (built.Build
 	for _, subnet := range b.Resolved.Subnets {
 		next.Subnets = append(next.Subnets, built.Subnet{ID: subnet.ID, Zone: subnet.Zone})
 	}
-	if next.Held = b.Held; b.Held {
+	next.Held = b.Held()
+	if next.Held {
 		return next, nil
 	}
 	if err := g.keepProfile(ctx, b.Resolved.Profile); err != nil {

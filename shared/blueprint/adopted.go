@@ -133,9 +133,9 @@ func (s *Survey) checkSwap(ctx context.Context, t Target, source launchtemplate.
 	if next.ID == source.Image.ID {
 		return nil
 	}
-	change := swap{
-		owners: ami.ReadName(source.Image.Name).Series, next: ami.ReadName(next.Name).Series,
-		userData: userdata.WrittenFor(aws.ToString(source.Data.UserData)),
+	change := swap{owners: ami.ReadName(source.Image.Name).Series, next: ami.ReadName(next.Name).Series}
+	if !change.owners.Known() {
+		change.userData = userdata.WrittenFor(aws.ToString(source.Data.UserData))
 	}
 	if alias := t.Spec.AMISelectorTerms.Alias(); alias != nil && !change.next.Known() {
 		change.next.System = alias.Family

@@ -24,16 +24,17 @@ import (
 // A Blueprint is what one Auto Scaling group should launch.
 type Blueprint struct {
 	Templates []Template
-	// Held is set when the group is live, and one of the images is too young
-	// for it. It keeps the templates it has; the catalog's warning says why.
-	Held bool
-	// Awaited are the images that a person could then have it take at once.
+	// Awaited are the images that are too young for a live group, and that a person
+	// could have it take at once.
 	Awaited  []string
 	LeftOut  []launchtemplate.LeftOut
 	Warnings []string
 	// Resolved is zero for an adopted group.
 	Resolved nodeclass.Resolved
 }
+
+// Held reports whether the group keeps the templates it has until an image has aged.
+func (b Blueprint) Held() bool { return len(b.Awaited) > 0 }
 
 // A Template is the content of one launch template, with its surroundings.
 type Template struct {
@@ -94,7 +95,6 @@ func (s *Survey) Draw(ctx context.Context, t Target, record catalog.Record, vers
 	}
 	if t.Live != nil {
 		b.Awaited = awaited(b.Templates, record)
-		b.Held = len(b.Awaited) > 0
 	}
 	return b, nil
 }

@@ -32,7 +32,7 @@ func (s *Survey) render(ctx context.Context, t Target, images []ami.Image, versi
 			ServiceCIDR: s.Cluster.ServiceCIDR, DNSAddress: s.config.Cluster.DNSAddress,
 		},
 		Class: class, Resolved: resolved, Group: t.Spec, Images: images, Types: types.Types,
-		Launching: t.launching(), Current: current, Reserved: s.reserved(t),
+		Launching: current, Reserved: s.reserved(t),
 	})
 	b := Blueprint{LeftOut: set.LeftOut, Warnings: slices.Concat(resolved.Warnings, set.Warnings), Resolved: resolved}
 	if err != nil {

@@ -28,11 +28,10 @@ func (s swap) check(image string) error {
 	}
 	// A group that has made the move already shows that its user data works there.
 	moved := s.live.System == s.next.System && s.live.System != s.owners.System
-	switch {
-	case moved:
-	case s.owners.Known() && s.owners.System != s.next.System:
+	if !moved && s.owners.Known() && s.owners.System != s.next.System {
 		return fmt.Errorf("its image and user data are for %s, and the selected image %s is %s. %s", s.owners.System, image, s.next.System, howToMigrate)
-	case !s.owners.Known() && !s.next.Boots(s.userData):
+	}
+	if !moved && !s.owners.Known() && !s.next.Boots(s.userData) {
 		return fmt.Errorf("its user data is in the form for %s, and the selected image %s is %s. %s", s.userData, image, s.next.System, howToMigrate)
 	}
 	had := s.owners

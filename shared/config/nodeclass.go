@@ -42,6 +42,15 @@ type NodeClass struct {
 // Alias returns the class's image alias, or nil.
 func (c *NodeClass) Alias() *Alias { return c.AMISelectorTerms.Alias() }
 
+// ImageFamily returns the family of the class's images: its alias's, which a
+// Custom class may have too, or else its own.
+func (c *NodeClass) ImageFamily() family.Name {
+	if alias := c.Alias(); alias != nil {
+		return alias.Family
+	}
+	return c.AMIFamily
+}
+
 // RAID0 reports whether the instance store holds pods' ephemeral storage.
 func (c *NodeClass) RAID0() bool { return c.InstanceStorePolicy == "RAID0" }
 

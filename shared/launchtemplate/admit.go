@@ -14,10 +14,7 @@ import (
 // EC2 would accept the template, and refuse each launch.
 func (in Input) admits(t instancetype.Type) error {
 	class, placement := in.Class, in.Resolved.PlacementGroup
-	images := class.AMIFamily
-	if alias := class.Alias(); alias != nil {
-		images = alias.Family
-	}
+	images := class.ImageFamily()
 	switch {
 	case slices.Contains(family.Of(images).UnsupportedSeries, t.Series()):
 		return fmt.Errorf("%s does not run on the %s series", images, t.Series())

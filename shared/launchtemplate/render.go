@@ -30,10 +30,9 @@ type Input struct {
 	// Types lacks those that the Region does not have.
 	Types map[string]instancetype.Type
 
-	// Launching names the instance types that the live group launches.
-	Launching []string
-	// Current gives the image that each of those boots, where that is known.
-	Current map[string]ami.Image
+	// Launching holds the instance types that the live group launches, each with its
+	// image. That is zero when EC2 no longer describes it.
+	Launching map[string]ami.Image
 	// Reserved names the capacity reservations that were chosen before.
 	Reserved []string
 }

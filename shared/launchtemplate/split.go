@@ -78,7 +78,7 @@ func (in Input) usable() ([]part, []LeftOut, error) {
 	reservations := in.reservations()
 	for _, name := range in.Group.InstanceTypes {
 		own, err := in.partsOf(name, reservations)
-		if errors.Is(err, ami.ErrUnsuited) && slices.Contains(in.Launching, name) {
+		if _, launched := in.Launching[name]; launched && errors.Is(err, ami.ErrUnsuited) {
 			return nil, leftOut, fmt.Errorf("the group launches %s, and %w", name, err)
 		}
 		if err != nil {
@@ -101,7 +101,7 @@ func (in Input) partsOf(name string, reservations []nodeclass.Reservation) ([]pa
 	if err := in.admits(t); err != nil {
 		return nil, err
 	}
-	image, err := ami.For(in.Images, t, in.Current[name])
+	image, err := ami.For(in.Images, t, in.Launching[name])
 	if err != nil {
 		return nil, err
 	}

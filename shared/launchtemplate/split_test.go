@@ -90,7 +90,7 @@ func TestAnUnsuitedTypeIsLeftOutByName(t *testing.T) {
 
 func TestATypeThatTheGroupLaunchesNeverDropsOutForWantOfAnImage(t *testing.T) {
 	in := input(t, "", "instanceTypes: [m5.large, c6g.large]")
-	in.Images, in.Launching = in.Images[:1], []string{"m5.large", "c6g.large"}
+	in.Images, in.Launching = in.Images[:1], map[string]ami.Image{"m5.large": {}, "c6g.large": {}}
 	refused(t, in, "the group launches c6g.large")
 }
 

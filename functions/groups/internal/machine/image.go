@@ -154,11 +154,3 @@ func (m *machine) awaited() string {
 	}
 	return fmt.Sprintf("%s is younger than images.minimumAge, and `%s` takes it now", some(m.Build.Awaited), command)
 }
-
-// describe names a change for people, and calls a downgrade one.
-func (m *machine) describe(target, current rollout.Layout) string {
-	if len(m.downgraded(current, target)) > 0 {
-		return "a downgrade to " + describe(target, current)
-	}
-	return describe(target, current)
-}

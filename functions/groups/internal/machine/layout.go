@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -222,8 +221,8 @@ func onlyImageChanged(t built.Template, before rollout.Layout) bool {
 		slices.ContainsFunc(before.Templates, func(b built.Template) bool { return b.SettingsHash == t.SettingsHash })
 }
 
-// describe names a change for people.
-func describe(target, current rollout.Layout) string {
+// describe names a change for people, and calls a downgrade one.
+func (m *machine) describe(target, current rollout.Layout) string {
 	var images []string
 	settings := false
 	for _, t := range changes(target, current) {
@@ -232,13 +231,17 @@ func describe(target, current rollout.Layout) string {
 		}
 		settings = settings || !onlyImageChanged(t, current)
 	}
+	text := "image " + some(images)
 	switch {
 	case len(images) == 0:
-		return "a change of settings"
+		text = "a change of settings"
 	case settings:
-		return fmt.Sprintf("image %s with a change of settings", some(images))
+		text += " with a change of settings"
 	}
-	return "image " + some(images)
+	if len(m.downgraded(current, target)) > 0 {
+		return "a downgrade to " + text
+	}
+	return text
 }
 
 func spell(refs []nodegroup.Ref) string {

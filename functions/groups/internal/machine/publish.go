@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodedrover/drover/shared/ami"
 	"github.com/nodedrover/drover/shared/built"
 	"github.com/nodedrover/drover/shared/names"
 	"github.com/nodedrover/drover/shared/quarantine"
@@ -59,7 +60,7 @@ func (m *machine) retractImages(current rollout.Layout) {
 func publishable(published rollout.Image, standIns []string, set quarantine.Set) rollout.Image {
 	allowed := func(id string) bool {
 		_, barred := set.Image(id)
-		return !barred && strings.HasPrefix(id, "ami-")
+		return !barred && ami.IsID(id)
 	}
 	proven := cmp.Or(published.Withdrawn, published.ID)
 	if allowed(proven) {

@@ -69,7 +69,6 @@ func readable(data launchtemplate.Data, mask *userdata.Mask, show disclosure) st
 		text = mask.All(text)
 	case showDrovers:
 		text = mask.Own(text)
-	case showAll:
 	}
 	text = strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\r", `\r`)
 	return string(fields) + "UserData: |\n  " + strings.ReplaceAll(text, "\n", "\n  ") + "\n"
