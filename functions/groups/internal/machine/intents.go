@@ -180,13 +180,13 @@ func (m *machine) roll(i intent.Intent) (string, error) {
 		return "", err
 	}
 	target := m.target()
-	_, barred, _ := m.barred(target)
+	_, barred, known := m.barred(target)
 	switch {
 	case len(m.Build.Awaited) > 0 && (barred || target.IsZero()):
 		return "", errors.New("there is nothing to roll yet: " + m.awaited())
 	case target.IsZero():
 		return "", errors.New("the group's launch templates have not been built: " + m.Build.Error)
-	case !barred && m.State.Phase == rollout.Current:
+	case known && !barred && m.State.Phase == rollout.Current:
 		return "every node is up to date", nil
 	}
 	return m.orderRollout(i)
