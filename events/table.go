@@ -3,7 +3,7 @@ package events
 import (
 	"time"
 
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // Routes returns the routing table. The stack makes a rule of each route, and

@@ -11,7 +11,7 @@ import (
 	"github.com/nodedrover/drover/functions/provision"
 	"github.com/nodedrover/drover/functions/scaler"
 	"github.com/nodedrover/drover/functions/templates"
-	"github.com/nodedrover/drover/shared/function"
+	"github.com/nodedrover/drover/shared/platform/function"
 )
 
 // All returns every function.

@@ -13,16 +13,16 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/shared/catalog"
-	"github.com/nodedrover/drover/shared/cluster"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/metric"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/aws/ekscluster"
+	"github.com/nodedrover/drover/shared/image/catalog"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/metric"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 type handler struct {
 	env     function.Env
-	eks     cluster.API
+	eks     ekscluster.API
 	bus     events.Bus
 	sources catalog.Sources
 }
@@ -94,7 +94,7 @@ func (h *handler) wants(e events.Envelope) (bool, error) {
 // refresh fails when a read or a write did, so that Lambda tries again. A group
 // that cannot be resolved is no failure: trying again would not help it.
 func (h *handler) refresh(ctx context.Context) (result, error) {
-	info, err := cluster.Describe(ctx, h.eks, h.env.Cluster())
+	info, err := ekscluster.Describe(ctx, h.eks, h.env.Cluster())
 	if err != nil {
 		return result{}, err
 	}

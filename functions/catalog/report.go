@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodedrover/drover/shared/catalog"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/image/catalog"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 // A note is one piece of news about a group.

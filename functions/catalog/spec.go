@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/shared/ami"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/image/ami"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 const name = "catalog"

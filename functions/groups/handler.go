@@ -16,11 +16,11 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/observe"
 	"github.com/nodedrover/drover/functions/groups/internal/outbox"
 	"github.com/nodedrover/drover/functions/internal/inbox"
-	"github.com/nodedrover/drover/shared/function"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/metric"
-	"github.com/nodedrover/drover/shared/queue"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/metric"
+	"github.com/nodedrover/drover/shared/platform/queue"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 // leaseTerm outlasts the timeout, so a holder that was killed has stopped.

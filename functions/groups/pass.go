@@ -9,10 +9,10 @@ import (
 
 	"github.com/nodedrover/drover/functions/groups/internal/machine"
 	"github.com/nodedrover/drover/functions/groups/internal/observe"
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/rollout"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 const (
@@ -166,7 +166,7 @@ func (p *pass) deliver(ctx context.Context, s *subject, outcome step) (step, err
 	owed := st.Outbox
 	left, err := p.outbox.Send(ctx, s.name, st, s.intents, p.began.Add(deliverUntil))
 	s.intents = slices.DeleteFunc(s.intents, func(r state.Record[intent.Intent]) bool {
-		answers := func(reply rollout.Reply) bool { return reply.Intent == r.ID }
+		answers := func(reply groupstate.Reply) bool { return reply.Intent == r.ID }
 		return slices.ContainsFunc(owed.Replies, answers) && !slices.ContainsFunc(left.Replies, answers)
 	})
 	st.Outbox = left
@@ -179,10 +179,10 @@ func (p *pass) deliver(ctx context.Context, s *subject, outcome step) (step, err
 	return outcome, nil
 }
 
-func (p *pass) store(ctx context.Context, s *subject, st rollout.State) error {
+func (p *pass) store(ctx context.Context, s *subject, st groupstate.State) error {
 	next := s.record
 	next.Value = st
-	if _, err := rollout.States.Put(ctx, p.table, &next); err != nil {
+	if _, err := groupstate.States.Put(ctx, p.table, &next); err != nil {
 		return err
 	}
 	s.record = next
@@ -208,7 +208,7 @@ func (p *pass) forget(ctx context.Context, s *subject) error {
 	if err != nil {
 		return err
 	}
-	return rollout.States.Delete(ctx, p.table, s.record)
+	return groupstate.States.Delete(ctx, p.table, s.record)
 }
 
 // strayCanaries plans, once in ten minutes, the end of canaries that no record
@@ -217,7 +217,7 @@ func (p *pass) strayCanaries(ctx context.Context) machine.Plan {
 	if !p.tick || p.began.Minute()%10 != 9 {
 		return machine.Plan{}
 	}
-	states := map[string]rollout.State{}
+	states := map[string]groupstate.State{}
 	for name, r := range p.states {
 		states[name] = r.Value
 	}

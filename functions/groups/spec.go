@@ -14,8 +14,8 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/machine"
 	"github.com/nodedrover/drover/functions/groups/internal/observe"
 	"github.com/nodedrover/drover/functions/groups/internal/outbox"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 const timeout = time.Minute

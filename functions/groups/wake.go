@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 // A wake is the one look that is queued. Every pass consults it, so however many

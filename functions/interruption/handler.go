@@ -14,21 +14,21 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/internal/inbox"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/intent"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/metric"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/metric"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 type handler struct {
 	env    function.Env
 	named  map[string]*config.NodeGroup
 	ec2    *ec2.Client
-	groups *nodegroup.Directory
+	groups *asg.Directory
 	kube   *kube.Client
 	drains *drain.Requester
 	queue  drain.Queue
@@ -40,8 +40,8 @@ type handler struct {
 func newHandler(env function.Env) *handler {
 	client := kube.New(env)
 	return &handler{
-		env: env, named: nodegroup.Named(env.Config), ec2: ec2.NewFromConfig(env.AWS),
-		groups: nodegroup.NewDirectory(autoscaling.NewFromConfig(env.AWS), env.Config, env.Clock),
+		env: env, named: asg.Named(env.Config), ec2: ec2.NewFromConfig(env.AWS),
+		groups: asg.NewDirectory(autoscaling.NewFromConfig(env.AWS), env.Config, env.Clock),
 		kube:   client, drains: drain.NewRequester(env, client), queue: drain.NewQueue(env),
 		table: state.Open(dynamodb.NewFromConfig(env.AWS), env.Cluster(), env.Clock), bus: eventbridge.NewFromConfig(env.AWS),
 	}

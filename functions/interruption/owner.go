@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/aws/instance"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/instance"
-	"github.com/nodedrover/drover/shared/nodegroup"
 )
 
 // An owner places an instance in one of the configured groups.
@@ -53,7 +53,7 @@ func (h *handler) owners(ctx context.Context, ids []string) (map[string]owner, e
 	return owners, err
 }
 
-func ownerIn(set *nodegroup.Set, id string) *nodegroup.Group {
+func ownerIn(set *asg.Set, id string) *asg.Group {
 	if set == nil {
 		return nil
 	}

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 const name = "interruption"

@@ -8,13 +8,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/shared/clock"
 	"github.com/nodedrover/drover/shared/feature"
 	"github.com/nodedrover/drover/shared/feature/builtin"
 	"github.com/nodedrover/drover/shared/feature/live"
 	"github.com/nodedrover/drover/shared/feature/nfd"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/clock"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // An evaluator holds a complete read of what the rules rest on.

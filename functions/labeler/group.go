@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/userdata"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/template/userdata"
 )
 
 // A ledger is what the labeler has put on a Node for its group.

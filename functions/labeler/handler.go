@@ -13,19 +13,19 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/internal/inbox"
-	"github.com/nodedrover/drover/shared/clock"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/feature/builtin"
-	"github.com/nodedrover/drover/shared/function"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/metric"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/platform/clock"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/metric"
 )
 
 type handler struct {
 	env    function.Env
 	kube   *kube.Client
-	groups *nodegroup.Directory
+	groups *asg.Directory
 	facts  *builtin.Reader
 	// said holds the warnings that this environment has logged.
 	said map[string]bool
@@ -34,7 +34,7 @@ type handler struct {
 func newHandler(env function.Env) *handler {
 	return &handler{
 		env: env, kube: kube.New(env), facts: builtin.NewReader(ec2.NewFromConfig(env.AWS), env.Clock), said: map[string]bool{},
-		groups: nodegroup.NewDirectory(autoscaling.NewFromConfig(env.AWS), env.Config, env.Clock),
+		groups: asg.NewDirectory(autoscaling.NewFromConfig(env.AWS), env.Config, env.Clock),
 	}
 }
 
@@ -108,9 +108,9 @@ func (h *handler) label(ctx context.Context, joined []kube.Lookup, all bool) err
 	return errors.Join(failures...)
 }
 
-func (h *handler) read(ctx context.Context, joined []kube.Lookup, all bool) (*nodegroup.Set, []*corev1.Node, error) {
+func (h *handler) read(ctx context.Context, joined []kube.Lookup, all bool) (*asg.Set, []*corev1.Node, error) {
 	if all {
-		var set *nodegroup.Set
+		var set *asg.Set
 		var nodes []*corev1.Node
 		err := clock.Together(h.env.Clock,
 			func() (err error) { set, err = h.groups.Refresh(ctx); return err },

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/instancetype"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/aws/instancetype"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 // timeout is under the tick's period, so that ticks never pile up.

@@ -14,32 +14,32 @@ import (
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/internal/inbox"
 	"github.com/nodedrover/drover/functions/lifecycle/internal/drainer"
-	"github.com/nodedrover/drover/functions/lifecycle/internal/gate"
+	"github.com/nodedrover/drover/functions/lifecycle/internal/launchgate"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/aws/hook"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/hook"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 type handler struct {
 	env     function.Env
 	scaling *autoscaling.Client
 	kube    *kube.Client
-	groups  *nodegroup.Directory
+	groups  *asg.Directory
 	queue   drain.Queue
-	gate    *gate.Gate
+	gate    *launchgate.Gate
 	drainer *drainer.Drainer
 }
 
 func newHandler(env function.Env) *handler {
 	h := &handler{env: env, scaling: autoscaling.NewFromConfig(env.AWS), kube: kube.New(env), queue: drain.NewQueue(env)}
 	table := state.Open(dynamodb.NewFromConfig(env.AWS), env.Cluster(), env.Clock)
-	h.groups = nodegroup.NewDirectory(h.scaling, env.Config, env.Clock)
-	h.gate, h.drainer = gate.New(env, table, h.kube), drainer.New(env, table, h.kube)
+	h.groups = asg.NewDirectory(h.scaling, env.Config, env.Clock)
+	h.gate, h.drainer = launchgate.New(env, table, h.kube), drainer.New(env, table, h.kube)
 	return h
 }
 
@@ -56,7 +56,7 @@ type work struct {
 	// carriers are the messages that the tasks came from.
 	tasks    []drain.Task
 	carriers []*inbox.Message
-	look     gate.Request
+	look     launchgate.Request
 	actions  []action
 }
 
@@ -149,7 +149,7 @@ func (h *handler) admit(ctx context.Context, w *work) {
 }
 
 // hold returns the task for an instance that the terminate hook has held since a time.
-func (h *handler) hold(g *nodegroup.Group, instance string, since time.Time) drain.Task {
+func (h *handler) hold(g *asg.Group, instance string, since time.Time) drain.Task {
 	settings := config.DrainOf(g.Spec)
 	order := drain.Forced(g.Name, settings, drainer.Actor, "the group is terminating its instance", since.Add(settings.ForcedDeadline))
 	member, _ := g.Member(instance)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/lifecycle/internal/drainer"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 // Spec describes the function. Its timeout is also how long a killed

@@ -12,20 +12,20 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/functions/lifecycle/internal/gate"
-	"github.com/nodedrover/drover/shared/clock"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/hook"
+	"github.com/nodedrover/drover/functions/lifecycle/internal/launchgate"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/aws/hook"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/metric"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/clock"
+	"github.com/nodedrover/drover/shared/platform/metric"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // sweep finds the unfinished work in AWS and in Kubernetes themselves, and starts
 // a new chain for each piece. Either side may be down without stopping the other.
 func (h *handler) sweep(ctx context.Context) error {
-	var set *nodegroup.Set
+	var set *asg.Set
 	var nodes []*corev1.Node
 	reads := []func(context.Context) error{
 		func(ctx context.Context) (err error) { set, err = h.groups.Refresh(ctx); return err },
@@ -50,7 +50,7 @@ func (h *handler) sweep(ctx context.Context) error {
 		held, err := h.held(ctx, set)
 		return errors.Join(err, h.resume(ctx, unfinished(nodes, held, h.env.Clock.Now())))
 	}, func() error {
-		return errors.Join(h.gate.Look(ctx, gate.Request{Groups: set}), h.reprieve(ctx, set, nodes))
+		return errors.Join(h.gate.Look(ctx, launchgate.Request{Groups: set}), h.reprieve(ctx, set, nodes))
 	}}
 	return clock.Together(h.env.Clock, parts...)
 }
@@ -101,7 +101,7 @@ func unfinished(nodes []*corev1.Node, held []drain.Task, now time.Time) []drain.
 }
 
 // held returns a task for each instance that a terminate hook may be holding.
-func (h *handler) held(ctx context.Context, set *nodegroup.Set) (tasks []drain.Task, failures error) {
+func (h *handler) held(ctx context.Context, set *asg.Set) (tasks []drain.Task, failures error) {
 	for _, g := range slices.Concat(set.Groups, set.Strays) {
 		var ids []string
 		for _, member := range g.Members {
@@ -124,7 +124,7 @@ func (h *handler) held(ctx context.Context, set *nodegroup.Set) (tasks []drain.T
 
 // pool lets new instances into a warm pool, and returns those that wait for the
 // terminate hook. Their state is the same, so only trying tells them apart.
-func (h *handler) pool(ctx context.Context, g *nodegroup.Group) (held []string, err error) {
+func (h *handler) pool(ctx context.Context, g *asg.Group) (held []string, err error) {
 	for pages := autoscaling.NewDescribeWarmPoolPaginator(h.scaling, &autoscaling.DescribeWarmPoolInput{AutoScalingGroupName: &g.Name}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -149,7 +149,7 @@ func (h *handler) pool(ctx context.Context, g *nodegroup.Group) (held []string, 
 
 // reprieve puts back to work the nodes that outlived their forced drain: an
 // instance that was stopped and started, or came back from a warm pool unseen.
-func (h *handler) reprieve(ctx context.Context, set *nodegroup.Set, nodes []*corev1.Node) (failures error) {
+func (h *handler) reprieve(ctx context.Context, set *asg.Set, nodes []*corev1.Node) (failures error) {
 	const outlived = 10 * time.Minute
 	for _, node := range nodes {
 		id, s := kube.InstanceID(node), drain.StatusOf(node)

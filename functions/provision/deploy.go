@@ -10,10 +10,10 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/provision/internal/access"
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/deployment"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/records/deployment"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 const deployLimit = 30 * time.Minute
@@ -75,10 +75,10 @@ func (h *handler) lookAtDeploy(ctx context.Context, digest string, admitted *acc
 	if err := admitted.Ensure(ctx, s.nodeRoles()); err != nil {
 		return look{}, err
 	}
-	if s.records, err = rollout.States.Index(ctx, h.table); err != nil {
+	if s.records, err = groupstate.States.Index(ctx, h.table); err != nil {
 		return look{}, err
 	}
-	if s.groups, err = nodegroup.Discover(ctx, h.groups, h.env.Config); err != nil {
+	if s.groups, err = asg.Discover(ctx, h.groups, h.env.Config); err != nil {
 		return look{}, err
 	}
 	return s.unreconciled(), nil

@@ -19,10 +19,10 @@ import (
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/provision/internal/access"
 	"github.com/nodedrover/drover/functions/provision/internal/documents"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 // shift is how long one invocation waits. The rest of its time is for
@@ -36,7 +36,7 @@ var errHandOver = errors.New("the invocation's time is up")
 type handler struct {
 	env    function.Env
 	table  *state.Table
-	groups nodegroup.API
+	groups asg.API
 	eks    access.API
 	bus    events.Bus
 	lambda *lambda.Client

@@ -12,7 +12,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/cfn"
 
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // maxAnswer is the most that CloudFormation reads, in bytes.

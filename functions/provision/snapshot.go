@@ -5,21 +5,21 @@ import (
 	"slices"
 
 	"github.com/nodedrover/drover/functions/provision/internal/access"
-	"github.com/nodedrover/drover/shared/built"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/family"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/rollout"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // A snapshot is how far the other functions have come with a configuration.
 type snapshot struct {
 	config  *config.Config
 	digest  string
-	groups  *nodegroup.Set
+	groups  *asg.Set
 	builds  map[string]state.Record[built.Build]
-	records map[string]state.Record[rollout.State]
+	records map[string]state.Record[groupstate.State]
 }
 
 // nodeRoles lists the roles of the created groups whose templates are built.
@@ -28,7 +28,7 @@ func (s snapshot) nodeRoles() []access.Role {
 	var roles []access.Role
 	for i := range s.config.NodeGroups {
 		spec := &s.config.NodeGroups[i]
-		build := s.builds[nodegroup.NameOf(s.config, spec)].Value
+		build := s.builds[asg.NameOf(s.config, spec)].Value
 		if !spec.Adopted() && build.Digest == s.digest && build.NodeRoleARN != "" {
 			traits := family.Of(s.config.NodeClass(spec.NodeClass).AMIFamily)
 			roles = append(roles, access.Role{ARN: build.NodeRoleARN, EntryType: traits.AccessEntryType})
@@ -43,13 +43,13 @@ func (s snapshot) unreconciled() look {
 	for _, refusal := range s.groups.Refused {
 		refused[refusal.NodeGroup] = true
 		// Tags may match more than was meant; a name cannot.
-		if spec := s.config.NodeGroup(refusal.NodeGroup); nodegroup.NameOf(s.config, spec) != "" {
+		if spec := s.config.NodeGroup(refusal.NodeGroup); asg.NameOf(s.config, spec) != "" {
 			l.failed = append(l.failed, refusal.Error())
 		}
 	}
 	for i := range s.config.NodeGroups {
 		spec := &s.config.NodeGroups[i]
-		name := nodegroup.NameOf(s.config, spec)
+		name := asg.NameOf(s.config, spec)
 		switch {
 		case name == "":
 			for _, g := range s.groups.Of(spec.Name) {
@@ -87,7 +87,7 @@ func (s snapshot) examine(l *look, spec *config.NodeGroup, name string) {
 }
 
 // because gives the groups function's own account of what it is waiting for.
-func because(s rollout.State) string {
+func because(s groupstate.State) string {
 	if reason := cmp.Or(s.Blocker, s.Trouble.Message, s.Next); reason != "" {
 		return " (" + reason + ")"
 	}

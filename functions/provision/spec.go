@@ -13,9 +13,9 @@ import (
 	"github.com/nodedrover/drover/functions/provision/internal/access"
 	"github.com/nodedrover/drover/functions/provision/internal/cleanup"
 	"github.com/nodedrover/drover/functions/provision/internal/documents"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 const (

@@ -8,10 +8,10 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/provision/internal/cleanup"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/deployment"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/records/deployment"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 // uninstallLimit leaves room for Lambda's delays in an answer within 50 minutes.
@@ -34,12 +34,12 @@ func (h *handler) uninstall(ctx context.Context, r *request) error {
 }
 
 func (h *handler) lookAtUninstall(ctx context.Context) (look, error) {
-	records, err := rollout.States.Index(ctx, h.table)
+	records, err := groupstate.States.Index(ctx, h.table)
 	if err != nil {
 		return look{}, err
 	}
 	// To a configuration without groups, all that drover still holds are strays.
-	held, err := nodegroup.Discover(ctx, h.groups, &config.Config{Cluster: h.env.Config.Cluster})
+	held, err := asg.Discover(ctx, h.groups, &config.Config{Cluster: h.env.Config.Cluster})
 	if err != nil {
 		return look{}, err
 	}

@@ -17,14 +17,14 @@ import (
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/internal/inbox"
 	"github.com/nodedrover/drover/functions/scaler/internal/plan"
-	"github.com/nodedrover/drover/shared/autoscale"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/intent"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/metric"
-	"github.com/nodedrover/drover/shared/model"
-	"github.com/nodedrover/drover/shared/queue"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/kube/nodemodel"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/metric"
+	"github.com/nodedrover/drover/shared/platform/queue"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/autoscale"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 const scanEvery = 10 * time.Second
@@ -40,7 +40,7 @@ type handler struct {
 	kube    *kube.Client
 	table   *state.Table
 	scaling *autoscaling.Client
-	types   *model.TypeReader
+	types   *nodemodel.TypeReader
 	bus     events.Bus
 	queue   queue.Queue[scan]
 	// settled are the pending pods of the last scan, if it could do nothing for them.
@@ -52,7 +52,7 @@ type handler struct {
 func newHandler(env function.Env) *handler {
 	return &handler{
 		env: env, digest: env.Config.Digest(), kube: kube.New(env), table: state.Open(dynamodb.NewFromConfig(env.AWS), env.Cluster(), env.Clock),
-		scaling: autoscaling.NewFromConfig(env.AWS), types: model.NewTypeReader(env.AWS),
+		scaling: autoscaling.NewFromConfig(env.AWS), types: nodemodel.NewTypeReader(env.AWS),
 		bus: eventbridge.NewFromConfig(env.AWS), queue: queue.New[scan](env, events.ScalerQueue),
 	}
 }

@@ -12,23 +12,23 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodedrover/drover/functions/scaler/internal/plan"
-	"github.com/nodedrover/drover/shared/autoscale"
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/clock"
-	"github.com/nodedrover/drover/shared/deployment"
-	"github.com/nodedrover/drover/shared/intent"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/model"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/rollout"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/kube/nodemodel"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/platform/clock"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/autoscale"
+	"github.com/nodedrover/drover/shared/records/deployment"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // records are drover's own, of the groups.
 type records struct {
 	intents  []intent.Intent
-	rollouts map[string]state.Record[rollout.State]
+	rollouts map[string]state.Record[groupstate.State]
 	builds   map[string]state.Record[built.Build]
 	scaling  map[string]state.Record[autoscale.State]
 }
@@ -41,16 +41,16 @@ func (h *handler) read(ctx context.Context, shrink bool) (plan.Snapshot, map[str
 		return s, nil, err
 	}
 	var r records
-	var set *nodegroup.Set
+	var set *asg.Set
 	var budgets []*policyv1.PodDisruptionBudget
 	err := clock.Together(h.env.Clock, func() error {
 		// In the order that a request's effects appear in, so that none is missed between.
 		return inTurn(
 			func() (err error) { r.scaling, err = autoscale.States.Index(ctx, h.table); return err },
 			func() (err error) { r.intents, err = intent.Pending.Values(ctx, h.table); return err },
-			func() (err error) { r.rollouts, err = rollout.States.Index(ctx, h.table); return err },
+			func() (err error) { r.rollouts, err = groupstate.States.Index(ctx, h.table); return err },
 			func() (err error) { r.builds, err = built.Builds.Index(ctx, h.table); return err },
-			func() (err error) { set, err = nodegroup.Discover(ctx, h.scaling, h.env.Config); return err })
+			func() (err error) { set, err = asg.Discover(ctx, h.scaling, h.env.Config); return err })
 	}, func() (err error) {
 		s.DaemonSets, err = kube.List[appsv1.DaemonSet](ctx, h.kube.Apps.DaemonSets("").List, metav1.ListOptions{})
 		if err == nil && shrink {
@@ -65,7 +65,7 @@ func (h *handler) read(ctx context.Context, shrink bool) (plan.Snapshot, map[str
 		s.Groups, err = h.readGroups(ctx, set, r, kube.ByInstance(s.Nodes))
 	}
 	if err == nil && shrink {
-		s.Shrink = &plan.Shrinking{Budgets: budgets, Slots: rollout.Slots(h.env.Config.Cluster.MaxDisrupted, set.Groups, r.rollouts)}
+		s.Shrink = &plan.Shrinking{Budgets: budgets, Slots: groupstate.Slots(h.env.Config.Cluster.MaxDisrupted, set.Groups, r.rollouts)}
 		s.Shrink.Owners, err = h.readOwners(ctx, s.Pods)
 	}
 	if err != nil {
@@ -103,7 +103,7 @@ func (h *handler) readCluster(ctx context.Context, s *plan.Snapshot) (err error)
 	return err
 }
 
-func (h *handler) readGroups(ctx context.Context, set *nodegroup.Set, r records, nodes map[string]*corev1.Node) (groups []plan.Group, err error) {
+func (h *handler) readGroups(ctx context.Context, set *asg.Set, r records, nodes map[string]*corev1.Node) (groups []plan.Group, err error) {
 	for _, found := range set.Groups {
 		if !found.Spec.Autoscale.Enabled || found.Deleting() {
 			continue
@@ -111,20 +111,20 @@ func (h *handler) readGroups(ctx context.Context, set *nodegroup.Set, r records,
 		g := plan.Group{Group: found, State: r.scaling[found.Name].Value, Rollout: r.rollouts[found.Name].Value}
 		g.Asked = slices.ContainsFunc(r.intents, func(i intent.Intent) bool { return i.Group == g.Name })
 		if g.Launched() < g.Desired {
-			if g.Failure, err = nodegroup.LastFailure(ctx, h.scaling, g.Name); err != nil {
+			if g.Failure, err = asg.LastFailure(ctx, h.scaling, g.Name); err != nil {
 				return nil, err
 			}
 		}
-		in := model.Input{Config: h.env.Config, Region: h.env.AWS.Region, Group: found, Build: r.builds[g.Name].Value}
+		in := nodemodel.Input{Config: h.env.Config, Region: h.env.AWS.Region, Group: found, Build: r.builds[g.Name].Value}
 		if err := h.readLaunch(ctx, &in, nodes); err != nil {
 			// Nodes on their way could not be counted, so nothing can be decided.
-			if g.Launched() < g.Desired || slices.ContainsFunc(g.Members, nodegroup.Member.Launching) {
+			if g.Launched() < g.Desired || slices.ContainsFunc(g.Members, asg.Member.Launching) {
 				return nil, err
 			}
 			g.Unmodelled = "what it launches is not known: " + awserr.Message(err)
 		} else {
 			for _, zone := range slices.Sorted(slices.Values(g.ASG.AvailabilityZones)) {
-				g.Models = append(g.Models, model.Node(in, zone))
+				g.Models = append(g.Models, nodemodel.Node(in, zone))
 			}
 		}
 		groups = append(groups, g)
@@ -133,7 +133,7 @@ func (h *handler) readGroups(ctx context.Context, set *nodegroup.Set, r records,
 }
 
 // readLaunch adds what the group launches to a model's input.
-func (h *handler) readLaunch(ctx context.Context, in *model.Input, nodes map[string]*corev1.Node) (err error) {
+func (h *handler) readLaunch(ctx context.Context, in *nodemodel.Input, nodes map[string]*corev1.Node) (err error) {
 	in.Type, err = h.types.Read(ctx, in.Group)
 	if err != nil {
 		return err
@@ -153,7 +153,7 @@ func (h *handler) readLaunch(ctx context.Context, in *model.Input, nodes map[str
 
 // sample returns an adopted group's newest working node of a type, or nil. A
 // created group's manifest says all that a sample would.
-func sample(g *nodegroup.Group, instanceType string, nodes map[string]*corev1.Node) (newest *corev1.Node) {
+func sample(g *asg.Group, instanceType string, nodes map[string]*corev1.Node) (newest *corev1.Node) {
 	for _, m := range g.Members {
 		node := nodes[m.ID]
 		if g.Adopted() && m.InService() && m.Type == instanceType && node != nil && kube.Ready(node) && !node.Spec.Unschedulable &&

@@ -7,9 +7,9 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/scaler/internal/plan"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/instancetype"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/aws/instancetype"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 const timeout = 50 * time.Second

@@ -8,7 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
 
-	"github.com/nodedrover/drover/shared/awserr"
+	"github.com/nodedrover/drover/shared/platform/awserr"
 )
 
 var errNotYet = errors.New("is not there yet")

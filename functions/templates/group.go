@@ -7,18 +7,18 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/nodedrover/drover/shared/blueprint"
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/catalog"
-	"github.com/nodedrover/drover/shared/inventory"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/image/catalog"
+	"github.com/nodedrover/drover/shared/template/built"
+	"github.com/nodedrover/drover/shared/template/desired"
+	"github.com/nodedrover/drover/shared/template/existing"
 )
 
 // A group is one Auto Scaling group's turn in a pass.
 type group struct {
 	*pass
-	blueprint.Target
-	versions *inventory.Reader
+	desired.Target
+	versions *existing.Reader
 	// grown holds the ids of the templates that were given a new version.
 	grown []string
 }
@@ -73,7 +73,7 @@ func (g *group) verdicts() []built.ImageVerdict {
 }
 
 // realize stores a blueprint in IAM and EC2. With an error it returns the last build.
-func (g *group) realize(ctx context.Context, b blueprint.Blueprint) (built.Build, error) {
+func (g *group) realize(ctx context.Context, b desired.Blueprint) (built.Build, error) {
 	next := built.Build{Templates: g.last().Templates, DowngradesFrom: g.last().DowngradesFrom, Awaited: b.Awaited, NodeRoleARN: b.Resolved.Profile.RoleARN}
 	for _, subnet := range b.Resolved.Subnets {
 		next.Subnets = append(next.Subnets, built.Subnet{ID: subnet.ID, Zone: subnet.Zone})
@@ -97,7 +97,7 @@ func (g *group) realize(ctx context.Context, b blueprint.Blueprint) (built.Build
 	return next, nil
 }
 
-func record(t blueprint.Template, id string, number int64) built.Template {
+func record(t desired.Template, id string, number int64) built.Template {
 	r := built.Template{
 		Version: built.Version{
 			TemplateID: id, Number: number,
@@ -166,7 +166,7 @@ func (g *group) launches(ctx context.Context, next built.Build) ([]built.Source,
 }
 
 // inUse lists what a group, which may be nil, points at, runs and asks to keep.
-func inUse(live *nodegroup.Group, use built.Use) []nodegroup.Ref {
+func inUse(live *asg.Group, use built.Use) []asg.Ref {
 	refs := slices.Clone(use.Keep)
 	if live != nil {
 		refs = append(refs, live.Refs()...)
@@ -174,7 +174,7 @@ func inUse(live *nodegroup.Group, use built.Use) []nodegroup.Ref {
 			refs = append(refs, m.Template)
 		}
 	}
-	slices.SortFunc(refs, func(a, b nodegroup.Ref) int {
+	slices.SortFunc(refs, func(a, b asg.Ref) int {
 		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Version, b.Version))
 	})
 	return slices.Compact(refs)

@@ -14,9 +14,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/shared/blueprint"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/template/desired"
 )
 
 type handler struct {
@@ -25,7 +25,7 @@ type handler struct {
 	iam     *iam.Client
 	bus     events.Bus
 	table   *state.Table
-	sources blueprint.Sources
+	sources desired.Sources
 }
 
 func newHandler(env function.Env) *handler {
@@ -33,7 +33,7 @@ func newHandler(env function.Env) *handler {
 		env: env, ec2: ec2.NewFromConfig(env.AWS), iam: iam.NewFromConfig(env.AWS), bus: eventbridge.NewFromConfig(env.AWS),
 		table: state.Open(dynamodb.NewFromConfig(env.AWS), env.Cluster(), env.Clock),
 	}
-	h.sources = blueprint.Sources{
+	h.sources = desired.Sources{
 		EC2: h.ec2, IAM: h.iam, EKS: eks.NewFromConfig(env.AWS), AutoScaling: autoscaling.NewFromConfig(env.AWS), Table: h.table,
 	}
 	return h

@@ -7,19 +7,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/shared/blueprint"
-	"github.com/nodedrover/drover/shared/catalog"
-	"github.com/nodedrover/drover/shared/deployment"
-	"github.com/nodedrover/drover/shared/inventory"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/image/catalog"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/deployment"
+	"github.com/nodedrover/drover/shared/template/desired"
+	"github.com/nodedrover/drover/shared/template/existing"
 )
 
 // A pass is one round of the groups, from one survey.
 type pass struct {
 	*handler
-	survey  *blueprint.Survey
+	survey  *desired.Survey
 	records catalog.Records
-	owned   []inventory.Template
+	owned   []existing.Template
 	// deployed is false while a deploy may yet be taken back. No template is
 	// retired then, since the last configuration may need it again.
 	deployed bool
@@ -37,7 +37,7 @@ func (h *handler) newPass(ctx context.Context, r *result) (*pass, error) {
 		return nil, err
 	}
 	p := &pass{handler: h, profiles: map[string]error{}, patience: 30 * time.Second, result: r}
-	if p.survey, err = blueprint.Take(ctx, h.env, h.sources); err != nil {
+	if p.survey, err = desired.Take(ctx, h.env, h.sources); err != nil {
 		return nil, err
 	}
 	if info := p.survey.Cluster; !info.Active() {
@@ -48,7 +48,7 @@ func (h *handler) newPass(ctx context.Context, r *result) (*pass, error) {
 	if p.records, err = catalog.Read(ctx, h.table); err != nil {
 		return nil, err
 	}
-	if p.owned, err = inventory.Owned(ctx, h.ec2, h.env.Cluster()); err != nil {
+	if p.owned, err = existing.Owned(ctx, h.ec2, h.env.Cluster()); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -72,7 +72,7 @@ func (p *pass) run(ctx context.Context, from string, stop time.Time) (rest strin
 		if n >= burst {
 			_ = p.env.Clock.Sleep(ctx, pace) // The build then fails for the same reason.
 		}
-		g := &group{pass: p, Target: target, versions: inventory.NewReader(p.ec2)}
+		g := &group{pass: p, Target: target, versions: existing.NewReader(p.ec2)}
 		err := g.build(ctx)
 		if errors.Is(err, state.ErrConflict) {
 			return target.Name, true, errors.Join(failures...)
@@ -87,9 +87,9 @@ func (p *pass) run(ctx context.Context, from string, stop time.Time) (rest strin
 	return "", false, errors.Join(failures...)
 }
 
-func (p *pass) template(name string) (inventory.Template, bool) {
-	if i := slices.IndexFunc(p.owned, func(t inventory.Template) bool { return t.Name == name }); i >= 0 {
+func (p *pass) template(name string) (existing.Template, bool) {
+	if i := slices.IndexFunc(p.owned, func(t existing.Template) bool { return t.Name == name }); i >= 0 {
 		return p.owned[i], true
 	}
-	return inventory.Template{}, false
+	return existing.Template{}, false
 }

@@ -7,14 +7,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/nodeclass"
+	"github.com/nodedrover/drover/shared/aws/selectors"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // keepProfile makes the instance profile for a role, once for all the groups
 // that share it.
-func (p *pass) keepProfile(ctx context.Context, profile nodeclass.Profile) error {
+func (p *pass) keepProfile(ctx context.Context, profile selectors.Profile) error {
 	if profile.NeedsRole == "" {
 		return nil
 	}
@@ -26,7 +26,7 @@ func (p *pass) keepProfile(ctx context.Context, profile nodeclass.Profile) error
 	return err
 }
 
-func (p *pass) makeProfile(ctx context.Context, profile nodeclass.Profile) error {
+func (p *pass) makeProfile(ctx context.Context, profile selectors.Profile) error {
 	if profile.RoleARN == "" {
 		return fmt.Errorf("IAM role %s, which the stack creates, %w", profile.NeedsRole, errNotYet)
 	}

@@ -14,12 +14,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/blueprint"
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/inventory"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/template/built"
+	"github.com/nodedrover/drover/shared/template/desired"
+	"github.com/nodedrover/drover/shared/template/existing"
 )
 
 const (
@@ -53,7 +53,7 @@ func (g *group) prune(ctx context.Context, next built.Build) error {
 }
 
 // stale takes versions newest first. EC2 never deletes a default version.
-func stale(versions []inventory.Version, spared []nodegroup.Ref) []string {
+func stale(versions []existing.Version, spared []asg.Ref) []string {
 	var numbers []string
 	for i, v := range versions {
 		if i >= keptVersions && !v.Default && v.Stamp != nil && !slices.Contains(spared, v.Ref()) {
@@ -64,8 +64,8 @@ func stale(versions []inventory.Version, spared []nodegroup.Ref) []string {
 }
 
 // usedByAny covers a group that somebody has pointed at another's template.
-func (p *pass) usedByAny() []nodegroup.Ref {
-	var refs []nodegroup.Ref
+func (p *pass) usedByAny() []asg.Ref {
+	var refs []asg.Ref
 	for _, g := range slices.Concat(p.survey.Groups.Groups, p.survey.Groups.Strays) {
 		use := p.survey.Uses[g.Name].Value
 		refs = slices.AppendSeq(append(refs, inUse(g, use)...), maps.Values(use.Sources))
@@ -92,9 +92,9 @@ func (g *group) deleteVersions(ctx context.Context, id string, numbers []string)
 }
 
 // retire deletes those of a group's templates of which no version is needed.
-func (p *pass) retire(ctx context.Context, group string, spared []nodegroup.Ref) error {
+func (p *pass) retire(ctx context.Context, group string, spared []asg.Ref) error {
 	for _, t := range p.owned {
-		needs := func(ref nodegroup.Ref) bool { return ref.ID == t.ID }
+		needs := func(ref asg.Ref) bool { return ref.ID == t.ID }
 		if t.Group() != group || slices.ContainsFunc(spared, needs) || p.env.Clock.Now().Sub(t.Created) < minimumLife ||
 			slices.ContainsFunc(p.usedByAny(), needs) {
 			continue
@@ -112,15 +112,15 @@ func (p *pass) retire(ctx context.Context, group string, spared []nodegroup.Ref)
 func (p *pass) retireDeparted(ctx context.Context) error {
 	const namesPerCall = 50
 	for batch := range slices.Chunk(p.departed(), namesPerCall) {
-		live := map[string]*nodegroup.Group{}
+		live := map[string]*asg.Group{}
 		in := &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: batch}
 		for pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(p.sources.AutoScaling, in); pages.HasMorePages(); {
 			page, err := pages.NextPage(ctx)
 			if err != nil {
 				return fmt.Errorf("describe the groups that have left the manifests: %w", err)
 			}
-			for _, asg := range page.AutoScalingGroups {
-				live[aws.ToString(asg.AutoScalingGroupName)] = nodegroup.New(asg, nil)
+			for _, described := range page.AutoScalingGroups {
+				live[aws.ToString(described.AutoScalingGroupName)] = asg.New(described, nil)
 			}
 		}
 		for _, name := range batch {
@@ -145,7 +145,7 @@ func (p *pass) departed() []string {
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		return slices.ContainsFunc(p.survey.Targets, func(t blueprint.Target) bool { return t.Name == name }) ||
-			slices.ContainsFunc(p.survey.Groups.Strays, func(g *nodegroup.Group) bool { return g.Name == name })
+		return slices.ContainsFunc(p.survey.Targets, func(t desired.Target) bool { return t.Name == name }) ||
+			slices.ContainsFunc(p.survey.Groups.Strays, func(g *asg.Group) bool { return g.Name == name })
 	})
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // report logs how a group's build changed, and gives it one entry in the audit log.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/instancetype"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/nodeclass"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/aws/instancetype"
+	"github.com/nodedrover/drover/shared/aws/selectors"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 const (
@@ -67,7 +67,7 @@ func profilePermissions(s permission.Scope) []permission.Statement {
 		if class := &s.Config.NodeClasses[i]; class.InstanceProfile != "" {
 			profiles = append(profiles, anyPath("instance-profile", class.InstanceProfile)...)
 		} else {
-			roles = append(roles, anyPath("role", nodeclass.RoleName(class))...)
+			roles = append(roles, anyPath("role", selectors.RoleName(class))...)
 		}
 	}
 	var statements []permission.Statement

@@ -12,16 +12,16 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/blueprint"
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/inventory"
-	"github.com/nodedrover/drover/shared/launchtemplate"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/template/built"
+	"github.com/nodedrover/drover/shared/template/desired"
+	"github.com/nodedrover/drover/shared/template/existing"
+	"github.com/nodedrover/drover/shared/template/render"
 )
 
 // store returns a version that holds the template, and makes one if it must.
-func (g *group) store(ctx context.Context, t blueprint.Template) (id string, number int64, err error) {
+func (g *group) store(ctx context.Context, t desired.Template) (id string, number int64, err error) {
 	own, exists := g.template(t.Name)
 	if !exists {
 		if id, number, err = g.createTemplate(ctx, t); !awserr.IsAlreadyExists(err) {
@@ -57,24 +57,24 @@ func (g *group) store(ctx context.Context, t blueprint.Template) (id string, num
 }
 
 // reusable prefers the version that the group points at, then the last build's.
-func (g *group) reusable(t blueprint.Template, versions []inventory.Version) (inventory.Version, bool) {
-	equal := slices.DeleteFunc(slices.Clone(versions), func(v inventory.Version) bool { return !v.Holds(t.Template) || *v.Stamp != t.Stamp() })
-	preferred := []nodegroup.Ref{g.lastOf(t).Ref()}
+func (g *group) reusable(t desired.Template, versions []existing.Version) (existing.Version, bool) {
+	equal := slices.DeleteFunc(slices.Clone(versions), func(v existing.Version) bool { return !v.Holds(t.Template) || *v.Stamp != t.Stamp() })
+	preferred := []asg.Ref{g.lastOf(t).Ref()}
 	if t.Live != nil {
 		preferred = slices.Insert(preferred, 0, t.Live.Ref())
 	}
 	for _, ref := range preferred {
-		if i := slices.IndexFunc(equal, func(v inventory.Version) bool { return v.Ref() == ref }); i >= 0 {
+		if i := slices.IndexFunc(equal, func(v existing.Version) bool { return v.Ref() == ref }); i >= 0 {
 			return equal[i], true
 		}
 	}
 	if len(equal) == 0 {
-		return inventory.Version{}, false
+		return existing.Version{}, false
 	}
 	return equal[0], true
 }
 
-func (g *group) lastOf(t blueprint.Template) built.Version {
+func (g *group) lastOf(t desired.Template) built.Version {
 	for _, last := range g.last().Templates {
 		if last.Key == t.Key {
 			return last.Version
@@ -83,10 +83,10 @@ func (g *group) lastOf(t blueprint.Template) built.Version {
 	return built.Version{}
 }
 
-func (g *group) createTemplate(ctx context.Context, t blueprint.Template) (string, int64, error) {
+func (g *group) createTemplate(ctx context.Context, t desired.Template) (string, int64, error) {
 	out, err := g.ec2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
 		LaunchTemplateName: &t.Name, LaunchTemplateData: &t.Data, VersionDescription: new(t.Stamp().String()),
-		TagSpecifications: []types.TagSpecification{{ResourceType: types.ResourceTypeLaunchTemplate, Tags: launchtemplate.TagList(t.Tags)}},
+		TagSpecifications: []types.TagSpecification{{ResourceType: types.ResourceTypeLaunchTemplate, Tags: render.TagList(t.Tags)}},
 	})
 	if err != nil {
 		return "", 0, fmt.Errorf("create launch template %s: %w", t.Name, err)
@@ -97,7 +97,7 @@ func (g *group) createTemplate(ctx context.Context, t blueprint.Template) (strin
 
 // createVersion sends whole content, since a version made from a source version
 // cannot drop a field.
-func (g *group) createVersion(ctx context.Context, t blueprint.Template, latest inventory.Version) (int64, error) {
+func (g *group) createVersion(ctx context.Context, t desired.Template, latest existing.Version) (int64, error) {
 	// A token of the content alone would, when that content comes round again,
 	// hand back a version that has been deleted since.
 	token := sha256.Sum256(fmt.Appendf(nil, "%s %s %s", t.Stamp(), latest.Ref(), g.lastOf(t).Ref()))
@@ -114,7 +114,7 @@ func (g *group) createVersion(ctx context.Context, t blueprint.Template, latest 
 }
 
 // relay passes on what EC2 found wrong with content that it accepted.
-func (g *group) relay(t blueprint.Template, warning *types.ValidationWarning) {
+func (g *group) relay(t desired.Template, warning *types.ValidationWarning) {
 	if warning == nil {
 		return
 	}
@@ -125,13 +125,13 @@ func (g *group) relay(t blueprint.Template, warning *types.ValidationWarning) {
 
 // retag never removes a tag, since it cannot tell a class's old one from
 // somebody else's.
-func (g *group) retag(ctx context.Context, own inventory.Template, want map[string]string) error {
+func (g *group) retag(ctx context.Context, own existing.Template, want map[string]string) error {
 	missing := maps.Clone(want)
 	maps.DeleteFunc(missing, func(key, value string) bool { has, ok := own.Tags[key]; return ok && has == value })
 	if len(missing) == 0 {
 		return nil
 	}
-	if _, err := g.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{own.ID}, Tags: launchtemplate.TagList(missing)}); err != nil {
+	if _, err := g.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{own.ID}, Tags: render.TagList(missing)}); err != nil {
 		return fmt.Errorf("tag launch template %s: %w", own.Name, err)
 	}
 	return nil
@@ -146,8 +146,8 @@ func (g *group) awaitLastBuild(ctx context.Context) error {
 	return g.await(ctx, func() (bool, error) {
 		for _, t := range g.last().Templates {
 			versions, err := g.versions.Versions(ctx, t.TemplateID)
-			if !slices.ContainsFunc(versions, func(v inventory.Version) bool { return v.Number == t.Number }) ||
-				!slices.ContainsFunc(g.owned, func(own inventory.Template) bool { return own.ID == t.TemplateID }) {
+			if !slices.ContainsFunc(versions, func(v existing.Version) bool { return v.Number == t.Number }) ||
+				!slices.ContainsFunc(g.owned, func(own existing.Template) bool { return own.ID == t.TemplateID }) {
 				return false, err
 			}
 		}
@@ -167,7 +167,7 @@ func (g *group) await(ctx context.Context, seen func() (bool, error)) error {
 			return err
 		}
 		g.versions.Forget()
-		owned, err := inventory.Owned(ctx, g.ec2, g.env.Cluster())
+		owned, err := existing.Owned(ctx, g.ec2, g.env.Cluster())
 		if err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ import (
 	"github.com/nodedrover/drover/infra/stack"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/manifest"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 func main() {

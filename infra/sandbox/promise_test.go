@@ -18,13 +18,13 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/promise"
 	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
+	"github.com/nodedrover/drover/shared/aws/hook"
 	"github.com/nodedrover/drover/shared/family"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/hook"
+	"github.com/nodedrover/drover/shared/image/quarantine"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/quarantine"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 // A culprit is a function about to do, in its own role, what drover must not.

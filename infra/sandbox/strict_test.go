@@ -17,10 +17,10 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/scenario"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/function"
 	"github.com/nodedrover/drover/shared/manifest"
-	"github.com/nodedrover/drover/shared/permission"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/permission"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 // breaks fails the test unless the tampered refresh has a violation that holds the text.

@@ -7,7 +7,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/nodedrover/drover/infra/stack/internal/alarm"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // addTopic adds the topic for people. It is not encrypted, because CloudWatch

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 func TestWhatCannotBeDeployedFailsAtSynthesis(t *testing.T) {

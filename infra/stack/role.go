@@ -9,9 +9,9 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 // maxInlinePolicy is IAM's limit on a role's inline policies, in characters.

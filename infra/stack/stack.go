@@ -19,10 +19,10 @@ import (
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/permission"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/permission"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 // Props configure the construct.

@@ -10,9 +10,9 @@ import (
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 // One synthesis takes seconds, so the checks of the same template share it.

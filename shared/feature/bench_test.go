@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nodedrover/drover/shared/aws/instancetype"
 	"github.com/nodedrover/drover/shared/feature"
 	"github.com/nodedrover/drover/shared/feature/builtin"
 	"github.com/nodedrover/drover/shared/feature/nfd"
-	"github.com/nodedrover/drover/shared/instancetype"
 )
 
 // BenchmarkTwoHundredRulesOnFiveThousandNodes includes compiling the rules and

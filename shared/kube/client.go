@@ -16,8 +16,8 @@ import (
 	storagev1 "k8s.io/client-go/kubernetes/typed/storage/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/nodedrover/drover/shared/clock"
-	"github.com/nodedrover/drover/shared/function"
+	"github.com/nodedrover/drover/shared/platform/clock"
+	"github.com/nodedrover/drover/shared/platform/function"
 )
 
 // Parallel is how many requests a caller should have in flight at once.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 
-	"github.com/nodedrover/drover/shared/cluster"
-	"github.com/nodedrover/drover/shared/function"
+	"github.com/nodedrover/drover/shared/aws/ekscluster"
+	"github.com/nodedrover/drover/shared/platform/function"
 )
 
 // rereadAfter keeps an outage of the API server from becoming a flood of calls to EKS.
@@ -26,7 +26,7 @@ var errNoEndpoint = errors.New("cannot find the cluster's endpoint")
 // eksTransport sends each request to the cluster's endpoint with a fresh token.
 type eksTransport struct {
 	env     function.Env
-	api     cluster.API
+	api     ekscluster.API
 	tokens  tokens
 	current atomic.Pointer[endpoint]
 }
@@ -94,7 +94,7 @@ func (t *eksTransport) endpoint(ctx context.Context) (*endpoint, error) {
 }
 
 func (t *eksTransport) describe(ctx context.Context) (*endpoint, error) {
-	info, err := cluster.Describe(ctx, t.api, t.env.Cluster())
+	info, err := ekscluster.Describe(ctx, t.api, t.env.Cluster())
 	if err != nil {
 		return nil, err
 	}

@@ -9,13 +9,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/aws/asg"
 )
 
 // InstanceID returns the id of the EC2 instance behind a Node, or "" when its
 // provider id is unset or is not an instance's.
 func InstanceID(node *corev1.Node) string {
-	if id, err := nodegroup.InstanceID(node.Spec.ProviderID); err == nil && strings.HasPrefix(id, "i-") {
+	if id, err := asg.InstanceID(node.Spec.ProviderID); err == nil && strings.HasPrefix(id, "i-") {
 		return id
 	}
 	return ""

@@ -4,7 +4,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // RoleName names drover's ClusterRole and its binding.

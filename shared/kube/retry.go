@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodedrover/drover/shared/clock"
+	"github.com/nodedrover/drover/shared/platform/clock"
 )
 
 const (

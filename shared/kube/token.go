@@ -12,7 +12,7 @@ import (
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"github.com/nodedrover/drover/shared/clock"
+	"github.com/nodedrover/drover/shared/platform/clock"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/family"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 	"github.com/nodedrover/drover/shared/yamldoc"
 )
 

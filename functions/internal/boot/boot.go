@@ -14,9 +14,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 
-	"github.com/nodedrover/drover/shared/clock"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/function"
+	"github.com/nodedrover/drover/shared/platform/clock"
+	"github.com/nodedrover/drover/shared/platform/function"
 )
 
 // Main serves invocations until Lambda ends the process.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/family"
-	"github.com/nodedrover/drover/shared/userdata"
+	"github.com/nodedrover/drover/shared/template/userdata"
 )
 
 // awkward holds every format's quotes, escapes and comment marks.

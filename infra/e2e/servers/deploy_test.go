@@ -15,7 +15,7 @@ import (
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions"
 	"github.com/nodedrover/drover/infra/e2e/internal/bed"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 func TestCDKBootstrapsDeploysUpdatesAndDestroys(t *testing.T) {

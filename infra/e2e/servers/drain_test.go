@@ -14,9 +14,9 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/infra/e2e/internal/bed"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/instance"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/aws/instance"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // A victim is a node that one case drains.

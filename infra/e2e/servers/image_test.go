@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/infra/e2e/internal/bed"
-	"github.com/nodedrover/drover/shared/instance"
+	"github.com/nodedrover/drover/shared/aws/instance"
 )
 
 func TestAnUrgentImageIsTakenKeptAndThenRecalled(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/infra/e2e/internal/bed"
-	"github.com/nodedrover/drover/shared/instance"
+	"github.com/nodedrover/drover/shared/aws/instance"
 	"github.com/nodedrover/drover/shared/kube"
 )
 

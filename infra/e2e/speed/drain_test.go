@@ -21,7 +21,7 @@ import (
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/infra/e2e/internal/bed"
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 var (

@@ -17,8 +17,8 @@ import (
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions"
 	"github.com/nodedrover/drover/infra/e2e/internal/bed"
-	"github.com/nodedrover/drover/shared/clock"
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
+	"github.com/nodedrover/drover/shared/platform/clock"
 )
 
 // BenchmarkLargeCluster gives the real binaries the passes that read most: a new image

@@ -9,11 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/shared/ami"
+	"github.com/nodedrover/drover/shared/aws/instance"
+	"github.com/nodedrover/drover/shared/aws/instancetype"
 	"github.com/nodedrover/drover/shared/feature"
 	"github.com/nodedrover/drover/shared/feature/nfd"
-	"github.com/nodedrover/drover/shared/instance"
-	"github.com/nodedrover/drover/shared/instancetype"
+	"github.com/nodedrover/drover/shared/image/ami"
 )
 
 // Facts are what is known of a node. Each may be zero.

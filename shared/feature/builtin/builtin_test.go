@@ -9,11 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/nodedrover/drover/shared/ami"
+	"github.com/nodedrover/drover/shared/aws/instance"
+	"github.com/nodedrover/drover/shared/aws/instancetype"
 	"github.com/nodedrover/drover/shared/feature/builtin"
 	"github.com/nodedrover/drover/shared/feature/nfd"
-	"github.com/nodedrover/drover/shared/instance"
-	"github.com/nodedrover/drover/shared/instancetype"
+	"github.com/nodedrover/drover/shared/image/ami"
 )
 
 var all = nfd.Settings{Namespace: "own", FeatureSources: []string{"all"}, LabelSources: []string{"all"}}

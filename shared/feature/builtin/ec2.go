@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nodedrover/drover/shared/instancetype"
+	"github.com/nodedrover/drover/shared/aws/instancetype"
 )
 
 const amazonVendor = "1d0f"

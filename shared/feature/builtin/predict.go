@@ -3,11 +3,11 @@ package builtin
 import (
 	"sync"
 
-	"github.com/nodedrover/drover/shared/ami"
+	"github.com/nodedrover/drover/shared/aws/instancetype"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/feature"
 	"github.com/nodedrover/drover/shared/feature/nfd"
-	"github.com/nodedrover/drover/shared/instancetype"
+	"github.com/nodedrover/drover/shared/image/ami"
 )
 
 // A Predictor says what the manifests' rules will give nodes that do not exist

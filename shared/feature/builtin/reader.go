@@ -7,10 +7,10 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
-	"github.com/nodedrover/drover/shared/ami"
-	"github.com/nodedrover/drover/shared/clock"
-	"github.com/nodedrover/drover/shared/instance"
-	"github.com/nodedrover/drover/shared/instancetype"
+	"github.com/nodedrover/drover/shared/aws/instance"
+	"github.com/nodedrover/drover/shared/aws/instancetype"
+	"github.com/nodedrover/drover/shared/image/ami"
+	"github.com/nodedrover/drover/shared/platform/clock"
 )
 
 // A Reader asks EC2 about each instance once, since none of what it reads changes

@@ -9,10 +9,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodedrover/drover/shared/aws/instancetype"
 	"github.com/nodedrover/drover/shared/feature"
 	"github.com/nodedrover/drover/shared/feature/builtin"
 	"github.com/nodedrover/drover/shared/feature/nfd"
-	"github.com/nodedrover/drover/shared/instancetype"
 )
 
 func TestALiveRuleOnAPCIDeviceIDIsAProblemUntilAnAgentPublishesOne(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/nodedrover/drover/shared/clock"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/feature/nfd"
 	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/platform/clock"
 )
 
 // Inputs are all the rules and NodeFeatures that count.

@@ -16,11 +16,11 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/groups/internal/machine"
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/function"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/platform/function"
 )
 
 const (
@@ -56,7 +56,7 @@ var errRepeated = errors.New("done before")
 type refusal struct{ error }
 
 // Do takes the actions on a group, which is nil when it does not exist.
-func (a *Actor) Do(ctx context.Context, name string, g *nodegroup.Group, actions []machine.Action) []machine.Result {
+func (a *Actor) Do(ctx context.Context, name string, g *asg.Group, actions []machine.Action) []machine.Result {
 	ctx, cancel := a.env.Clock.WithTimeout(ctx, writeLimit)
 	defer cancel()
 	results, errs := make([]machine.Result, len(actions)), make([]error, len(actions))
@@ -82,7 +82,7 @@ func (a *Actor) Do(ctx context.Context, name string, g *nodegroup.Group, actions
 	return news
 }
 
-func (a *Actor) do(ctx context.Context, name string, g *nodegroup.Group, action machine.Action) error {
+func (a *Actor) do(ctx context.Context, name string, g *asg.Group, action machine.Action) error {
 	switch action := action.(type) {
 	case machine.Mark:
 		return a.patch(ctx, action.Node, action.Marks.Apply)

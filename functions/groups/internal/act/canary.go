@@ -13,7 +13,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"github.com/nodedrover/drover/functions/groups/internal/machine"
-	"github.com/nodedrover/drover/shared/awserr"
+	"github.com/nodedrover/drover/shared/platform/awserr"
 )
 
 // launch starts a canary. The token makes a repeat return the same instance.

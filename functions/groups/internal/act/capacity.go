@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
 	"github.com/nodedrover/drover/functions/groups/internal/machine"
-	"github.com/nodedrover/drover/shared/awserr"
+	"github.com/nodedrover/drover/shared/platform/awserr"
 )
 
 func (a *Actor) setDesired(ctx context.Context, group string, desired int32) error {

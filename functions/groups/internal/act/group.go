@@ -13,16 +13,16 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/nodedrover/drover/functions/groups/internal/machine"
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/hook"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/aws/hook"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 const tagsPerCall = 25
 
 // configure takes an action on the group's own settings.
-func (a *Actor) configure(ctx context.Context, name string, g *nodegroup.Group, action machine.Action) error {
+func (a *Actor) configure(ctx context.Context, name string, g *asg.Group, action machine.Action) error {
 	switch action := action.(type) {
 	case machine.Create:
 		return a.create(ctx, name, action)

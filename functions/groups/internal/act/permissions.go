@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodedrover/drover/shared/aws/selectors"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/nodeclass"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 // Permissions lists what the actions need.
@@ -215,7 +215,7 @@ func nodeRoles(s permission.Scope) []string {
 	// A class that no group uses any more may still be what one rolls back to.
 	for i := range s.Config.NodeClasses {
 		if class := &s.Config.NodeClasses[i]; class.Role != "" {
-			roles = append(roles, s.IAM("role/"+nodeclass.RoleName(class)), s.IAM("role/*/"+nodeclass.RoleName(class)))
+			roles = append(roles, s.IAM("role/"+selectors.RoleName(class)), s.IAM("role/*/"+selectors.RoleName(class)))
 		}
 	}
 	slices.Sort(roles)

@@ -8,10 +8,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/nodedrover/drover/functions/groups/internal/machine"
-	"github.com/nodedrover/drover/shared/built"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // A policy is a layout as Auto Scaling spells it. One of template and mixed is set.
@@ -23,7 +23,7 @@ type policy struct {
 
 // policyOf gives each instance type an override with its own template. A reserved
 // group names its reservation too; no layout is built with more than one.
-func policyOf(l rollout.Layout) policy {
+func policyOf(l groupstate.Layout) policy {
 	if first := l.Templates[0]; first.Reservation != nil && first.Reservation.Block {
 		return policy{template: first.Ref().Specification()} // A mixed policy refuses a capacity block.
 	}
@@ -60,7 +60,7 @@ func policyOf(l rollout.Layout) policy {
 }
 
 // pointing returns the update that makes a group launch a layout.
-func pointing(g *nodegroup.Group, point machine.Point) *autoscaling.UpdateAutoScalingGroupInput {
+func pointing(g *asg.Group, point machine.Point) *autoscaling.UpdateAutoScalingGroupInput {
 	in := &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &g.Name, VPCZoneIdentifier: zoneIdentifier(point.Subnets)}
 	if point.Swap != nil {
 		in.LaunchTemplate, in.MixedInstancesPolicy = swapped(g.ASG, point.Swap)
@@ -75,17 +75,17 @@ func pointing(g *nodegroup.Group, point machine.Point) *autoscaling.UpdateAutoSc
 }
 
 // swapped copies an owner's whole policy, since a part left out may be reset.
-func swapped(asg types.AutoScalingGroup, swap map[nodegroup.Ref]nodegroup.Ref) (*types.LaunchTemplateSpecification, *types.MixedInstancesPolicy) {
+func swapped(group types.AutoScalingGroup, swap map[asg.Ref]asg.Ref) (*types.LaunchTemplateSpecification, *types.MixedInstancesPolicy) {
 	replace := func(spec *types.LaunchTemplateSpecification) *types.LaunchTemplateSpecification {
 		if spec == nil {
 			return nil
 		}
-		return swap[nodegroup.RefOf(spec)].Specification()
+		return swap[asg.RefOf(spec)].Specification()
 	}
-	if asg.MixedInstancesPolicy == nil {
-		return replace(asg.LaunchTemplate), nil
+	if group.MixedInstancesPolicy == nil {
+		return replace(group.LaunchTemplate), nil
 	}
-	mixed, launch := *asg.MixedInstancesPolicy, *asg.MixedInstancesPolicy.LaunchTemplate
+	mixed, launch := *group.MixedInstancesPolicy, *group.MixedInstancesPolicy.LaunchTemplate
 	launch.LaunchTemplateSpecification, launch.Overrides = replace(launch.LaunchTemplateSpecification), slices.Clone(launch.Overrides)
 	for i := range launch.Overrides {
 		launch.Overrides[i].LaunchTemplateSpecification = replace(launch.Overrides[i].LaunchTemplateSpecification)

@@ -3,14 +3,14 @@ package machine
 import (
 	"time"
 
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 // evacuate replaces the instances that EC2 has said it will take: like a batch
 // of a rollout while there is time, and by force once there is not.
 func (m *machine) evacuate() {
-	var due []rollout.Evacuation
+	var due []groupstate.Evacuation
 	for _, e := range m.st.Evacuations {
 		switch {
 		case !e.By.IsZero() && e.By.Sub(m.Now) <= m.Spec.Drain.ForcedDeadline+time.Hour:
@@ -20,7 +20,7 @@ func (m *machine) evacuate() {
 			due = append(due, e)
 		}
 	}
-	if len(due) == 0 || m.st.Unwind != nil || m.moving(rollout.Evacuated) || !m.canLaunch() {
+	if len(due) == 0 || m.st.Unwind != nil || m.moving(groupstate.Evacuated) || !m.canLaunch() {
 		return
 	}
 	room := min(m.Spec.Rollout.Batch.Resolve(m.inService()), m.spare())
@@ -28,7 +28,7 @@ func (m *machine) evacuate() {
 		// With no time given the instance may go at any moment, window or not.
 		if member, _ := m.Group.Member(e.Instance); room > 0 && member.InService() && (e.By.IsZero() || m.windowOpen()) {
 			room--
-			m.addMove(rollout.Move{Instance: e.Instance, Purpose: rollout.Evacuated, Reason: e.Reason})
+			m.addMove(groupstate.Move{Instance: e.Instance, Purpose: groupstate.Evacuated, Reason: e.Reason})
 			m.note("replacing instance %s ahead of time: %s", e.Instance, e.Reason)
 		}
 	}
@@ -36,7 +36,7 @@ func (m *machine) evacuate() {
 
 // force lets the terminate hook drain an instance. The hook may not hold one in
 // Standby, so that one is drained first, and its move then terminates it.
-func (m *machine) force(e rollout.Evacuation) {
+func (m *machine) force(e groupstate.Evacuation) {
 	if member, _ := m.Group.Member(e.Instance); member.InService() {
 		m.do(Terminate{Instance: e.Instance})
 	} else if nodes, _ := m.nodes(); nodes[e.Instance] != nil && !drain.StatusOf(nodes[e.Instance]).Forced {

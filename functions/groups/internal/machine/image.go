@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/shared/ami"
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/image/ami"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // This file keeps a group from going back to an older image by accident, and says
@@ -15,10 +15,10 @@ import (
 
 // recordLaunches tells the catalog which images the group launches.
 func (m *machine) recordLaunches() {
-	var launches []rollout.LaunchedImage
+	var launches []groupstate.LaunchedImage
 	for _, ref := range m.Group.Refs() {
 		version, _ := m.version(ref)
-		image := rollout.Launched(version)
+		image := groupstate.Launched(version)
 		if image.ID != "" && !slices.Contains(launches, image) {
 			launches = append(launches, image)
 		}
@@ -36,7 +36,7 @@ func (m *machine) imageOf(t built.Template) ami.Image {
 }
 
 // downgraded returns the images of one layout that another has older ones in place of.
-func (m *machine) downgraded(from, to rollout.Layout) []string {
+func (m *machine) downgraded(from, to groupstate.Layout) []string {
 	var ids []string
 	for _, old := range from.Templates {
 		older := func(t built.Template) bool { return succeeds(t, old) && ami.Downgrade(m.imageOf(old), m.imageOf(t)) }
@@ -58,7 +58,7 @@ func succeeds(t, old built.Template) bool {
 // staleChoice reports whether the target's images were chosen on facts that no
 // longer hold. The catalog can answer just before a promotion, or before it has
 // heard of an adopted group, and only this function sees both in order.
-func (m *machine) staleChoice(target, current rollout.Layout) bool {
+func (m *machine) staleChoice(target, current groupstate.Layout) bool {
 	for _, id := range m.downgraded(current, target) {
 		if !slices.Contains(m.Build.DowngradesFrom, id) {
 			return true
@@ -68,7 +68,7 @@ func (m *machine) staleChoice(target, current rollout.Layout) bool {
 }
 
 // askRefresh asks the catalog to choose again, for as long as that is needed.
-func (m *machine) askRefresh(current rollout.Layout) {
+func (m *machine) askRefresh(current groupstate.Layout) {
 	// A build that failed or is held keeps old templates, which no refresh would change.
 	rebuilt := m.Build.Error == "" && !m.Build.Held
 	stale := m.obeysWithdrawnOrder() || (rebuilt && m.staleChoice(m.target(), current))
@@ -116,15 +116,15 @@ func (m *machine) quarantinedInUse() []string {
 // reportQuarantined makes a blocker, and so an alarm, of a quarantined image that
 // no rollout is taking away.
 func (m *machine) reportQuarantined() {
-	if m.st.Run != nil || m.st.Phase == rollout.Unmanaged || m.awaitsVerdict() {
+	if m.st.Run != nil || m.st.Phase == groupstate.Unmanaged || m.awaitsVerdict() {
 		return
 	}
 	ids := m.quarantinedInUse()
 	if len(ids) == 0 {
 		return
 	}
-	if m.st.Phase == rollout.Current {
-		m.st.Phase = rollout.Held
+	if m.st.Phase == groupstate.Current {
+		m.st.Phase = groupstate.Held
 	}
 	// Another blocker may be why there is no way out, so it is kept.
 	remedy := m.st.Blocker

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 // errNotYet keeps an intent pending: its write is planned, and it is answered
@@ -18,12 +18,12 @@ var errNotYet = errors.New("not yet")
 // pending returns the intents that have not been answered, oldest first.
 func (m *machine) pending() []intent.Intent {
 	return slices.DeleteFunc(slices.Clone(m.Intents), func(i intent.Intent) bool {
-		return slices.ContainsFunc(m.st.Outbox.Replies, func(r rollout.Reply) bool { return r.Intent == i.ID() })
+		return slices.ContainsFunc(m.st.Outbox.Replies, func(r groupstate.Reply) bool { return r.Intent == i.ID() })
 	})
 }
 
 func (m *machine) reply(id string, wanted, refused bool, message string) {
-	m.st.Outbox.Replies = append(m.st.Outbox.Replies, rollout.Reply{
+	m.st.Outbox.Replies = append(m.st.Outbox.Replies, groupstate.Reply{
 		Intent: id, Wanted: wanted, Outcome: intent.Outcome{Refused: refused, Message: message, At: m.Now},
 	})
 }
@@ -96,7 +96,9 @@ func (m *machine) resize(i intent.Intent) (string, error) {
 		return "", fmt.Errorf("desired capacity has moved from %d to %d meanwhile, and that figure stands", i.From, g.Desired)
 	case m.st.Unwind != nil:
 		return "", errors.New("the group's capacity is being restored after a stopped rollout")
-	case slices.ContainsFunc(m.st.Moves, func(move rollout.Move) bool { return move.Stage == rollout.Terminating && !move.Purpose.Replaces() }),
+	case slices.ContainsFunc(m.st.Moves, func(move groupstate.Move) bool {
+		return move.Stage == groupstate.Terminating && !move.Purpose.Replaces()
+	}),
 		slices.ContainsFunc(m.plan.Actions, func(a Action) bool { _, ok := a.(SetDesired); return ok }):
 		return "", errNotYet // The figure that was read is about to change.
 	}
@@ -120,7 +122,7 @@ func (m *machine) remove(i intent.Intent) (string, error) {
 	}
 	all := slices.Clone(i.Instances)
 	for _, move := range m.st.Moves {
-		if move.Purpose == rollout.Removed {
+		if move.Purpose == groupstate.Removed {
 			all = append(all, move.Instance)
 		} else if slices.Contains(i.Instances, move.Instance) {
 			return "", fmt.Errorf("instance %s is already being replaced", move.Instance)
@@ -134,7 +136,7 @@ func (m *machine) remove(i intent.Intent) (string, error) {
 	}
 	for _, id := range i.Instances {
 		if member, _ := m.Group.Member(id); !member.Leaving() && m.moveOf(id) == nil {
-			move := rollout.Move{Instance: id, Purpose: rollout.Removed, Reason: "it is being removed" + because(i), ScaleDown: i.ScaleDown, Empty: i.Empty}
+			move := groupstate.Move{Instance: id, Purpose: groupstate.Removed, Reason: "it is being removed" + because(i), ScaleDown: i.ScaleDown, Empty: i.Empty}
 			if i.Reply {
 				move.Intent = i.ID()
 			}
@@ -162,9 +164,9 @@ func (m *machine) giveUpDoomed(i intent.Intent) (string, error) {
 
 func (m *machine) planEvacuation(i intent.Intent) string {
 	for _, id := range i.Instances {
-		k := slices.IndexFunc(m.st.Evacuations, func(e rollout.Evacuation) bool { return e.Instance == id })
+		k := slices.IndexFunc(m.st.Evacuations, func(e groupstate.Evacuation) bool { return e.Instance == id })
 		if k < 0 {
-			m.st.Evacuations = append(m.st.Evacuations, rollout.Evacuation{Instance: id, Reason: i.Reason, By: i.By})
+			m.st.Evacuations = append(m.st.Evacuations, groupstate.Evacuation{Instance: id, Reason: i.Reason, By: i.By})
 		} else if e := &m.st.Evacuations[k]; !i.By.IsZero() && (e.By.IsZero() || i.By.Before(e.By)) {
 			e.By = i.By
 		}
@@ -186,7 +188,7 @@ func (m *machine) roll(i intent.Intent) (string, error) {
 		return "", errors.New("there is nothing to roll yet: " + m.awaited())
 	case target.IsZero():
 		return "", errors.New("the group's launch templates have not been built: " + m.Build.Error)
-	case known && !barred && m.State.Phase == rollout.Current:
+	case known && !barred && m.State.Phase == groupstate.Current:
 		return "every node is up to date", nil
 	}
 	return m.orderRollout(i)
@@ -212,10 +214,10 @@ func (m *machine) orderRollout(i intent.Intent) (string, error) {
 	if barred {
 		return "", fmt.Errorf("%s %s is %s; `drover quarantine remove` lifts that", entry.Kind, entry.ID, entry)
 	}
-	if m.State.Phase == rollout.Held && !m.shows(m.st.Live) {
-		m.st.Live, m.st.Trial = rollout.Layout{}, false
+	if m.State.Phase == groupstate.Held && !m.shows(m.st.Live) {
+		m.st.Live, m.st.Trial = groupstate.Layout{}, false
 	}
-	m.st.Order = rollout.Order{Layout: target.ID(), Image: i.Image, SkipCanary: i.SkipCanary, IgnoreWindows: i.IgnoreWindows}
+	m.st.Order = groupstate.Order{Layout: target.ID(), Image: i.Image, SkipCanary: i.SkipCanary, IgnoreWindows: i.IgnoreWindows}
 	m.st.Shelved = ""
 	message := "rolling"
 	if i.SkipCanary {
@@ -231,21 +233,21 @@ func (m *machine) orderRollout(i intent.Intent) (string, error) {
 func (m *machine) resume() {
 	m.st.Paused = false
 	for i := range m.st.Moves {
-		if move := &m.st.Moves[i]; move.Stage == rollout.Stuck {
-			m.setStage(move, rollout.Waiting)
+		if move := &m.st.Moves[i]; move.Stage == groupstate.Stuck {
+			m.setStage(move, groupstate.Waiting)
 		}
 	}
 }
 
 func (m *machine) abort() string {
-	m.st.Order = rollout.Order{}
+	m.st.Order = groupstate.Order{}
 	m.withdrawOrders()
 	if m.st.Run == nil {
 		return "no rollout is running"
 	}
 	m.st.Shelved = m.st.Run.Target.ID()
 	if m.st.Trouble.Message != "" {
-		m.st.Pointing = rollout.Layout{} // AWS is refusing it.
+		m.st.Pointing = groupstate.Layout{} // AWS is refusing it.
 	}
 	m.end(events.RolloutAborted, "aborted: the nodes stay as they are")
 	return "aborting"
@@ -257,7 +259,7 @@ func (m *machine) rollBackByHand(i intent.Intent) (string, error) {
 		return "", errNotYet
 	case run != nil && run.Rollback != "":
 		return "already rolling back", nil
-	case run != nil && run.Step != rollout.Replace && !m.st.Trial:
+	case run != nil && run.Step != groupstate.Replace && !m.st.Trial:
 		return "", errors.New("this rollout has not reached the group; `drover abort` stops it")
 	case m.st.Good.IsZero() || m.st.Live.IsZero():
 		return "", errors.New("there is no earlier version to go back to")

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/nodedrover/drover/shared/built"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/quarantine"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/image/quarantine"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 func TestRollCallsAGroupUpToDateOnlyOnceTheQuarantineIsRead(t *testing.T) {
@@ -20,11 +20,11 @@ func TestRollCallsAGroupUpToDateOnlyOnceTheQuarantineIsRead(t *testing.T) {
 		"it was read":       {want: "every node is up to date"},
 		"it cannot be read": {readErr: errors.New("throttled"), wantErr: errNotYet},
 	} {
-		m := &machine{st: &rollout.State{}, Snapshot: Snapshot{
+		m := &machine{st: &groupstate.State{}, Snapshot: Snapshot{
 			Config: &config.Config{},
 			Spec:   &config.NodeGroup{AMISelectorTerms: config.AMISelector{{ID: "ami-1"}}},
 			Build:  built.Build{Templates: []built.Template{{Version: built.Version{ImageID: "ami-1"}}}},
-			State:  rollout.State{Phase: rollout.Current},
+			State:  groupstate.State{Phase: groupstate.Current},
 			Common: &Common{Quarantine: Known(quarantine.Set{}, c.readErr)},
 		}}
 		if got, err := m.roll(intent.Intent{Kind: intent.Roll}); got != c.want || !errors.Is(err, c.wantErr) {

@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // target is the layout that the group should run.
-func (m *machine) target() rollout.Layout {
+func (m *machine) target() groupstate.Layout {
 	l := m.policy()
 	for _, t := range m.Build.Templates {
 		t.Allocatable, t.Features = nil, nil // Large, and of no use in the record.
@@ -23,64 +23,64 @@ func (m *machine) target() rollout.Layout {
 
 // policy is a layout's part that comes from the manifests. While their latest
 // change has not been built, the group's last policy stands.
-func (m *machine) policy() rollout.Layout {
+func (m *machine) policy() groupstate.Layout {
 	switch live := m.st.Live; {
 	case m.Spec.Adopted():
-		return rollout.Layout{}
+		return groupstate.Layout{}
 	case !live.IsZero() && (m.Build.Digest != m.Digest || m.Build.Error != "" || m.Build.Held):
 		live.Templates = nil
 		return live
 	}
-	return rollout.Layout{InstanceTypes: m.Spec.InstanceTypes, CapacityType: m.Spec.CapacityType, OnDemandAllocation: m.Spec.OnDemandAllocation}
+	return groupstate.Layout{InstanceTypes: m.Spec.InstanceTypes, CapacityType: m.Spec.CapacityType, OnDemandAllocation: m.Spec.OnDemandAllocation}
 }
 
 // current returns what the group launches now. Without it there is no rollout
 // to decide on, and the state says why.
-func (m *machine) current() (rollout.Layout, bool) {
+func (m *machine) current() (groupstate.Layout, bool) {
 	live := m.st.Live
 	switch {
 	case len(m.Config.Selector(m.Spec)) == 0:
 		if m.st.Run != nil {
 			m.end(events.RolloutAborted, "stopped: the group no longer selects an image")
 		}
-		m.st.Phase, m.st.Outdated = rollout.Unmanaged, 0
-		return rollout.Layout{}, false
+		m.st.Phase, m.st.Outdated = groupstate.Unmanaged, 0
+		return groupstate.Layout{}, false
 	case len(m.Build.Templates) == 0:
-		m.st.Phase = rollout.Preparing
+		m.st.Phase = groupstate.Preparing
 		if m.askRebuild(m.Build.Digest != m.Digest); m.Build.Digest == m.Digest && m.Build.Error == "" {
 			m.next("waiting for an image to reach its minimum age")
 		}
-		return rollout.Layout{}, false
+		return groupstate.Layout{}, false
 	case live.IsZero():
 		return m.found()
 	case m.shows(live):
 		if !slices.ContainsFunc(live.Templates, func(t built.Template) bool { return !owners(t) }) {
-			m.st.Live = rollout.Layout{} // Back on its owner's templates, it follows them again.
+			m.st.Live = groupstate.Layout{} // Back on its owner's templates, it follows them again.
 			return m.found()
 		}
 		return live, true
 	case m.since(m.st.Pointed) < 2*doubt:
 		m.again(5 * time.Second)
-		return rollout.Layout{}, false
+		return groupstate.Layout{}, false
 	}
 	if m.st.Run != nil {
 		m.end(events.RolloutAborted, "stopped: somebody else pointed the group at another launch template")
 	}
-	m.st.Phase = rollout.Held
+	m.st.Phase = groupstate.Held
 	m.block("somebody else pointed the group at %s, and drover does not fight; `drover roll` takes it back", spell(m.Group.Refs()))
-	return rollout.Layout{}, false
+	return groupstate.Layout{}, false
 }
 
 // found works out the layout of a group that drover has not pointed.
-func (m *machine) found() (rollout.Layout, bool) {
+func (m *machine) found() (groupstate.Layout, bool) {
 	l, target := m.policy(), m.target()
 	for _, slot := range m.Group.Slots() {
 		t, ok := m.inSlot(slot, target)
 		if !ok {
-			m.st.Phase = rollout.Preparing
+			m.st.Phase = groupstate.Preparing
 			m.next("waiting for launch template %s to be read", slot.Ref)
 			m.askRebuild(true)
-			return rollout.Layout{}, false
+			return groupstate.Layout{}, false
 		}
 		l.Templates = append(l.Templates, t)
 	}
@@ -93,7 +93,7 @@ func (m *machine) found() (rollout.Layout, bool) {
 	return l, true
 }
 
-func (m *machine) inSlot(slot nodegroup.Slot, target rollout.Layout) (built.Template, bool) {
+func (m *machine) inSlot(slot asg.Slot, target groupstate.Layout) (built.Template, bool) {
 	for _, t := range target.Templates {
 		if t.Ref() == slot.Ref {
 			return t, true
@@ -111,7 +111,7 @@ func (m *machine) inSlot(slot nodegroup.Slot, target rollout.Layout) (built.Temp
 func owners(t built.Template) bool { return t.Source != nil && t.TemplateID == t.Source.Ref.ID }
 
 // refOf spells an owner's template as the owner did, which may be $Latest.
-func refOf(t built.Template) nodegroup.Ref {
+func refOf(t built.Template) asg.Ref {
 	if owners(t) {
 		return t.Source.Ref
 	}
@@ -119,16 +119,16 @@ func refOf(t built.Template) nodegroup.Ref {
 }
 
 // shows reports whether the group names only the layout's templates.
-func (m *machine) shows(l rollout.Layout) bool {
+func (m *machine) shows(l groupstate.Layout) bool {
 	refs := m.Group.Refs()
-	return len(refs) > 0 && !slices.ContainsFunc(refs, func(ref nodegroup.Ref) bool {
+	return len(refs) > 0 && !slices.ContainsFunc(refs, func(ref asg.Ref) bool {
 		return !slices.ContainsFunc(l.Templates, func(t built.Template) bool { return refOf(t) == ref })
 	})
 }
 
 // rearranged reports whether a target with nothing new in it still differs from
 // what is live: in its instance types, or in a version that had to be made again.
-func (m *machine) rearranged(target, current rollout.Layout) bool {
+func (m *machine) rearranged(target, current groupstate.Layout) bool {
 	if m.st.Live.IsZero() {
 		return false
 	}
@@ -148,13 +148,13 @@ func (m *machine) point() {
 		m.do(action)
 		return
 	}
-	action.Swap = map[nodegroup.Ref]nodegroup.Ref{}
+	action.Swap = map[asg.Ref]asg.Ref{}
 	use := UseOf(*m.st)
 	for _, ref := range m.Group.Refs() {
 		i := slices.IndexFunc(l.Templates, func(t built.Template) bool { return t.Source != nil && t.Source.Ref == use.SourceOf(ref) })
 		if i < 0 {
 			// The owner got there first. Being unlike Live, the group is now held.
-			m.st.Live, m.st.Pointing = l, rollout.Layout{}
+			m.st.Live, m.st.Pointing = l, groupstate.Layout{}
 			return
 		}
 		action.Swap[ref] = refOf(l.Templates[i])
@@ -163,7 +163,7 @@ func (m *machine) point() {
 }
 
 // UseOf returns what the states need the templates function to keep and know.
-func UseOf(states ...rollout.State) built.Use {
+func UseOf(states ...groupstate.State) built.Use {
 	var use built.Use
 	for _, st := range states {
 		templates := slices.Concat(st.Good.Templates, st.Live.Templates, st.Pointing.Templates)
@@ -177,13 +177,13 @@ func UseOf(states ...rollout.State) built.Use {
 			use.Keep = append(use.Keep, t.Ref())
 			if t.Source != nil {
 				if use.Sources == nil {
-					use.Sources = map[string]nodegroup.Ref{}
+					use.Sources = map[string]asg.Ref{}
 				}
 				use.Sources[t.TemplateID] = t.Source.Ref
 			}
 		}
 	}
-	slices.SortFunc(use.Keep, func(a, b nodegroup.Ref) int { return strings.Compare(a.String(), b.String()) })
+	slices.SortFunc(use.Keep, func(a, b asg.Ref) int { return strings.Compare(a.String(), b.String()) })
 	use.Keep = slices.Compact(use.Keep)
 	return use
 }
@@ -205,10 +205,10 @@ func (m *machine) askRebuild(needed bool) {
 }
 
 // changes returns the target's templates whose content is not in the other.
-func changes(target, other rollout.Layout) []built.Template {
+func changes(target, other groupstate.Layout) []built.Template {
 	var changed []built.Template
 	for _, t := range target.Templates {
-		if !other.Has(t.Hash) && !(rollout.Layout{Templates: changed}).Has(t.Hash) {
+		if !other.Has(t.Hash) && !(groupstate.Layout{Templates: changed}).Has(t.Hash) {
 			changed = append(changed, t)
 		}
 	}
@@ -216,13 +216,13 @@ func changes(target, other rollout.Layout) []built.Template {
 }
 
 // onlyImageChanged reports whether another template differs in its image alone.
-func onlyImageChanged(t built.Template, before rollout.Layout) bool {
+func onlyImageChanged(t built.Template, before groupstate.Layout) bool {
 	return !slices.Contains(before.Images(), t.ImageID) &&
 		slices.ContainsFunc(before.Templates, func(b built.Template) bool { return b.SettingsHash == t.SettingsHash })
 }
 
 // describe names a change for people, and calls a downgrade one.
-func (m *machine) describe(target, current rollout.Layout) string {
+func (m *machine) describe(target, current groupstate.Layout) string {
 	var images []string
 	settings := false
 	for _, t := range changes(target, current) {
@@ -244,7 +244,7 @@ func (m *machine) describe(target, current rollout.Layout) string {
 	return text
 }
 
-func spell(refs []nodegroup.Ref) string {
+func spell(refs []asg.Ref) string {
 	if len(refs) == 0 {
 		return "a launch configuration"
 	}

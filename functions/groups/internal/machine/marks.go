@@ -7,10 +7,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/shared/autoscale"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/records/autoscale"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 const (
@@ -109,7 +109,7 @@ func (m *machine) mark() {
 		}
 		status, marks := drain.StatusOf(node), wanted[member.ID]
 		marks.Autoscaled = m.st.Autoscaled
-		orphan := move == nil || move.Stage == rollout.Waiting || move.Stage == rollout.Returning
+		orphan := move == nil || move.Stage == groupstate.Waiting || move.Stage == groupstate.Returning
 		switch {
 		case status.Forced:
 		case status.Owner == Actor && orphan:
@@ -128,7 +128,7 @@ func (m *machine) mark() {
 
 func (m *machine) wantedMarks(nodes map[string]*corev1.Node) map[string]Marks {
 	wanted := map[string]Marks{}
-	if run := m.st.Run; run != nil && run.Step == rollout.Replace && run.Batches > 0 {
+	if run := m.st.Run; run != nil && run.Step == groupstate.Replace && run.Batches > 0 {
 		outdated, _ := m.outdated(run.Target)
 		for _, member := range outdated {
 			wanted[member.ID] = Marks{Outdated: true}
@@ -142,7 +142,7 @@ func (m *machine) wantedMarks(nodes map[string]*corev1.Node) map[string]Marks {
 			if began.IsZero() || move.Began.Before(began) {
 				began = move.Began
 			}
-		} else if move.ScaleDown && move.Stage != rollout.Waiting {
+		} else if move.ScaleDown && move.Stage != groupstate.Waiting {
 			marks.Doomed = move.Began
 		}
 		wanted[move.Instance] = marks

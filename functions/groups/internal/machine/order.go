@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // This file holds `roll --image`. The order is stored in the group's record, where
@@ -25,7 +25,7 @@ func (m *machine) rollImage(i intent.Intent) (string, error) {
 	if err == nil || errors.Is(err, errNotYet) {
 		return message, err
 	}
-	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o rollout.ImageOrder) bool { return o.ID == i.ID() })
+	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool { return o.ID == i.ID() })
 	// Templates may have been built for the order. They stay while no other image is
 	// acceptable, and must not be rolled out unasked.
 	verdict, judged := m.verdict(i.ID())
@@ -76,14 +76,14 @@ func (m *machine) judgeOrder(i intent.Intent) (string, error) {
 
 // acceptOrder makes the order the group's latest, in place of any other for its image.
 // What an earlier order passed over stays passed over.
-func (m *machine) acceptOrder(order rollout.ImageOrder, verdict built.ImageVerdict) {
+func (m *machine) acceptOrder(order groupstate.ImageOrder, verdict built.ImageVerdict) {
 	order.Newest = verdict.Newest
 	for _, earlier := range m.st.ImageOrders {
 		if earlier.Newest.After(order.Newest) {
 			order.Newest = earlier.Newest
 		}
 	}
-	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o rollout.ImageOrder) bool {
+	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool {
 		return o.ID == order.ID || (o.Image == order.Image && !m.unanswered(o))
 	})
 	m.st.ImageOrders = append(m.st.ImageOrders, order)
@@ -116,11 +116,11 @@ func (m *machine) stoppedBy(order intent.Intent) intent.Kind {
 }
 
 // placeOrder returns the intent's order, and stores it if it is new.
-func (m *machine) placeOrder(i intent.Intent) rollout.ImageOrder {
-	if at := slices.IndexFunc(m.st.ImageOrders, func(o rollout.ImageOrder) bool { return o.ID == i.ID() }); at >= 0 {
+func (m *machine) placeOrder(i intent.Intent) groupstate.ImageOrder {
+	if at := slices.IndexFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool { return o.ID == i.ID() }); at >= 0 {
 		return m.st.ImageOrders[at]
 	}
-	order := rollout.ImageOrder{ID: i.ID(), Group: m.Name, Image: i.Image, Actor: i.Actor, Asked: m.Now}
+	order := groupstate.ImageOrder{ID: i.ID(), Group: m.Name, Image: i.Image, Actor: i.Actor, Asked: m.Now}
 	m.st.ImageOrders = append(m.st.ImageOrders, order)
 	m.st.RefreshAsked = time.Time{}
 	return order
@@ -136,20 +136,20 @@ func (m *machine) verdict(order string) (built.ImageVerdict, bool) {
 
 // awaitsVerdict reports whether a person is waiting to hear of an order.
 func (m *machine) awaitsVerdict() bool {
-	return slices.ContainsFunc(m.st.ImageOrders, func(o rollout.ImageOrder) bool {
+	return slices.ContainsFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool {
 		_, judged := m.verdict(o.ID)
 		return !judged && m.unanswered(o)
 	})
 }
 
-func (m *machine) unanswered(o rollout.ImageOrder) bool {
+func (m *machine) unanswered(o groupstate.ImageOrder) bool {
 	return slices.ContainsFunc(m.pending(), func(i intent.Intent) bool { return i.ID() == o.ID })
 }
 
 // dropLapsedOrders forgets the orders that the catalog no longer obeys, once the group
 // has left their images. Until then the successor may fail, and the order count again.
 func (m *machine) dropLapsedOrders() {
-	var standing []rollout.ImageOrder
+	var standing []groupstate.ImageOrder
 	for _, order := range m.st.ImageOrders {
 		verdict, _ := m.verdict(order.ID)
 		mayReturn := m.st.Trial && slices.Contains(m.st.Good.Images(), order.Image)
@@ -164,21 +164,21 @@ func (m *machine) dropLapsedOrders() {
 
 // withdrawOrders drops the orders for images that the group does not launch yet.
 func (m *machine) withdrawOrders() {
-	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o rollout.ImageOrder) bool {
+	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool {
 		return !m.launches(o.Image)
 	})
 }
 
 // launches counts a promotion that has been decided, though AWS may not show it yet.
 func (m *machine) launches(image string) bool {
-	shown := slices.ContainsFunc(m.st.Launches, func(l rollout.LaunchedImage) bool { return l.ID == image })
+	shown := slices.ContainsFunc(m.st.Launches, func(l groupstate.LaunchedImage) bool { return l.ID == image })
 	return shown || slices.Contains(m.st.Live.Images(), image) || slices.Contains(m.st.Pointing.Images(), image)
 }
 
 // obeysWithdrawnOrder reports whether the build has an image for an order that has been dropped.
 func (m *machine) obeysWithdrawnOrder() bool {
 	return slices.ContainsFunc(m.Build.Verdicts, func(v built.ImageVerdict) bool {
-		wanted := slices.ContainsFunc(m.st.ImageOrders, func(o rollout.ImageOrder) bool { return o.Image == v.Chosen })
+		wanted := slices.ContainsFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool { return o.Image == v.Chosen })
 		return v.Chosen != "" && !wanted
 	})
 }

@@ -5,17 +5,17 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // A Plan is a decision. While it has Needs it is void: read them, and decide
 // again. Otherwise store State, and only then take the Actions.
 type Plan struct {
 	Needs Needs
-	State rollout.State
+	State groupstate.State
 	// Forget is set when the group's record has served its purpose.
 	Forget bool
 	// Actions do not depend on each other, and each may be repeated. One that
@@ -37,7 +37,7 @@ type Action interface{ action() }
 type (
 	// Create makes the group, with both hooks.
 	Create struct {
-		Layout            rollout.Layout
+		Layout            groupstate.Layout
 		Min, Max, Desired int32
 		Subnets           []string
 		Tags              map[string]string
@@ -52,8 +52,8 @@ type (
 	// Point makes the group launch a layout. For an adopted group, Swap gives
 	// what is to stand in place of each of its references.
 	Point struct {
-		Layout rollout.Layout
-		Swap   map[nodegroup.Ref]nodegroup.Ref
+		Layout groupstate.Layout
+		Swap   map[asg.Ref]asg.Ref
 		// Subnets are set for a created group.
 		Subnets []string
 	}

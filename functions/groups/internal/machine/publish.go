@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodedrover/drover/shared/ami"
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/quarantine"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/image/ami"
+	"github.com/nodedrover/drover/shared/image/quarantine"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // publishImages queues the templates' images for SSM, one for each platform. The
@@ -17,13 +17,13 @@ import (
 func (m *machine) publishImages(templates []built.Template) {
 	for _, t := range templates {
 		if t.Architecture != "" && t.ImageID != "" {
-			m.publish(rollout.Image{Parameter: m.parameter(t), ID: t.ImageID})
+			m.publish(groupstate.Image{Parameter: m.parameter(t), ID: t.ImageID})
 		}
 	}
 }
 
-func (m *machine) publish(image rollout.Image) {
-	same := func(i rollout.Image) bool { return i.Parameter == image.Parameter }
+func (m *machine) publish(image groupstate.Image) {
+	same := func(i groupstate.Image) bool { return i.Parameter == image.Parameter }
 	m.st.Outbox.Images = append(slices.DeleteFunc(m.st.Outbox.Images, same), image)
 	m.st.Published = append(slices.DeleteFunc(m.st.Published, same), image)
 }
@@ -34,7 +34,7 @@ func (m *machine) parameter(t built.Template) string {
 
 // retractImages keeps quarantined images out of SSM, and puts a proven one back
 // when its quarantine is lifted.
-func (m *machine) retractImages(current rollout.Layout) {
+func (m *machine) retractImages(current groupstate.Layout) {
 	if len(m.st.Published) == 0 {
 		return
 	}
@@ -57,16 +57,16 @@ func (m *machine) retractImages(current rollout.Layout) {
 
 // publishable returns what a parameter should hold: its proven image, or else the
 // first of the images that have served the group, or else nothing.
-func publishable(published rollout.Image, standIns []string, set quarantine.Set) rollout.Image {
+func publishable(published groupstate.Image, standIns []string, set quarantine.Set) groupstate.Image {
 	allowed := func(id string) bool {
 		_, barred := set.Image(id)
 		return !barred && ami.IsID(id)
 	}
 	proven := cmp.Or(published.Withdrawn, published.ID)
 	if allowed(proven) {
-		return rollout.Image{Parameter: published.Parameter, ID: proven}
+		return groupstate.Image{Parameter: published.Parameter, ID: proven}
 	}
-	next := rollout.Image{Parameter: published.Parameter, Withdrawn: proven}
+	next := groupstate.Image{Parameter: published.Parameter, Withdrawn: proven}
 	// The stand-in that is there stays, so that the parameter does not change for nothing.
 	standIns = slices.Insert(standIns, 0, published.ID)
 	if at := slices.IndexFunc(standIns, allowed); at >= 0 {

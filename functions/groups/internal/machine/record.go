@@ -5,12 +5,12 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 // Record returns the state with what came of a plan's actions. Were it lost,
 // the next decision would repeat them, to the same effect.
-func Record(plan Plan, results []Result, now time.Time) rollout.State {
+func Record(plan Plan, results []Result, now time.Time) groupstate.State {
 	st := plan.State.Clone()
 	var trouble Result
 	if plan.Unread != nil {
@@ -34,26 +34,26 @@ func Record(plan Plan, results []Result, now time.Time) rollout.State {
 		}
 		st.Trouble.Message, st.Trouble.Last = trouble.Failure, now
 	case len(results) > 0 || now.Sub(st.Trouble.Last) > forgetAfter:
-		st.Trouble = rollout.Trouble{}
+		st.Trouble = groupstate.Trouble{}
 	}
 	return st
 }
 
-func recordSuccess(st *rollout.State, action Action, now time.Time) {
+func recordSuccess(st *groupstate.State, action Action, now time.Time) {
 	switch a := action.(type) {
 	case Create:
-		st.Outbox.Notes = append(st.Outbox.Notes, rollout.Note{Message: "created the group, with " + count(int(a.Desired), "node")})
+		st.Outbox.Notes = append(st.Outbox.Notes, groupstate.Note{Message: "created the group, with " + count(int(a.Desired), "node")})
 	case Update:
 		if a.Min != nil && a.Max != nil {
 			st.Bounds = &config.Bounds{Min: *a.Min, Max: *a.Max}
 		}
 	case Point:
-		st.Live, st.Pointing, st.Pointed = a.Layout, rollout.Layout{}, now
+		st.Live, st.Pointing, st.Pointed = a.Layout, groupstate.Layout{}, now
 	}
 }
 
-func recordLaunch(st *rollout.State, launch Launch, r Result, now time.Time) {
-	i := slices.IndexFunc(st.Run.Canaries, func(c rollout.Canary) bool { return c.Token == launch.Token })
+func recordLaunch(st *groupstate.State, launch Launch, r Result, now time.Time) {
+	i := slices.IndexFunc(st.Run.Canaries, func(c groupstate.Canary) bool { return c.Token == launch.Token })
 	if canary := &st.Run.Canaries[i]; r.Failure != "" {
 		*canary = retry(*canary, "it could not be launched: "+r.Failure, now)
 	} else {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 // release lets go of a group, in the order that leaves it working at each point:
@@ -18,8 +18,8 @@ func (m *machine) release() {
 	if m.st.Leaving.IsZero() {
 		m.st.Leaving = m.Now
 	}
-	m.st.Phase, m.st.Applied, m.st.Error, m.st.Failed = rollout.Releasing, "", "", ""
-	m.st.Pointing, m.st.Evacuations, m.st.Paused, m.st.Outbox.Images = rollout.Layout{}, nil, false, nil
+	m.st.Phase, m.st.Applied, m.st.Error, m.st.Failed = groupstate.Releasing, "", "", ""
+	m.st.Pointing, m.st.Evacuations, m.st.Paused, m.st.Outbox.Images = groupstate.Layout{}, nil, false, nil
 	if m.st.Run != nil {
 		m.end(events.RolloutAborted, "stopped: the group is being released")
 	}
@@ -33,7 +33,7 @@ func (m *machine) release() {
 	}
 	m.again(5 * time.Second)
 	m.forgetGoneMoves()
-	m.callBack(rollout.Evacuated)
+	m.callBack(groupstate.Evacuated)
 	m.cancelRemovals("the group is being released")
 	m.unwind()
 	m.move()

@@ -6,7 +6,7 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 // This file holds every transition of a rollout.
@@ -49,19 +49,19 @@ func (m *machine) rollout() {
 	outdated, _ := m.outdated(m.st.Run.Target)
 	m.st.Outdated = len(outdated)
 	switch m.st.Run.Step {
-	case rollout.Prove:
+	case groupstate.Prove:
 		m.stepProve(current)
-	case rollout.Promote:
+	case groupstate.Promote:
 		m.stepPromote(current)
-	case rollout.Replace:
+	case groupstate.Replace:
 		m.stepReplace(current)
-	case rollout.Restore:
+	case groupstate.Restore:
 		m.stepRestore()
 	}
 }
 
 // consider starts a run, or says why none is due.
-func (m *machine) consider(current rollout.Layout) {
+func (m *machine) consider(current groupstate.Layout) {
 	target := m.target()
 	outdated, unknown := m.outdated(target)
 	changed := changes(target, current)
@@ -73,22 +73,22 @@ func (m *machine) consider(current rollout.Layout) {
 		m.st.Pointing = target
 		m.point()
 	case len(changed) == 0 && len(outdated) == 0:
-		m.st.Phase, m.st.Order, m.st.Trial = rollout.Current, rollout.Order{}, false
+		m.st.Phase, m.st.Order, m.st.Trial = groupstate.Current, groupstate.Order{}, false
 	case len(changed) > 0 && m.staleChoice(target, current):
 		m.waitForChoice()
 	case m.st.Shelved == target.ID():
-		m.rest(rollout.Held, "the rollout was stopped; `drover roll` starts it again")
+		m.rest(groupstate.Held, "the rollout was stopped; `drover roll` starts it again")
 	case len(changed) == 0 && reach != config.ModeReplace:
-		m.rest(rollout.Promoted, "new nodes are up to date; `drover roll` replaces the old ones")
+		m.rest(groupstate.Promoted, "new nodes are up to date; `drover roll` replaces the old ones")
 	case !m.allowed(target):
 	case len(changed) == 0:
-		m.start(target, rollout.Replace, count(len(outdated), "node")+" to replace")
+		m.start(target, groupstate.Replace, count(len(outdated), "node")+" to replace")
 	case reach == config.ModeReport:
-		m.rest(rollout.Available, m.describe(target, current)+" is available; `drover roll` applies it")
+		m.rest(groupstate.Available, m.describe(target, current)+" is available; `drover roll` applies it")
 	case reach == config.ModeProve && len(m.unproven(target, current)) == 0:
-		m.rest(rollout.Proved, m.describe(target, current)+" has passed its canary; `drover roll` applies it")
+		m.rest(groupstate.Proved, m.describe(target, current)+" has passed its canary; `drover roll` applies it")
 	default:
-		m.start(target, rollout.Prove, m.describe(target, current))
+		m.start(target, groupstate.Prove, m.describe(target, current))
 		if m.st.Run != nil {
 			m.st.Run.Downgrade = len(m.downgraded(current, target)) > 0
 		}
@@ -97,7 +97,7 @@ func (m *machine) consider(current rollout.Layout) {
 
 // waitForChoice leaves the group as it is until its images have been chosen again.
 func (m *machine) waitForChoice() {
-	m.st.Phase = rollout.Preparing
+	m.st.Phase = groupstate.Preparing
 	m.st.Outdated = 0
 	if m.Build.Held {
 		m.next("%s", m.awaited())
@@ -106,9 +106,9 @@ func (m *machine) waitForChoice() {
 	m.next("waiting for a refresh, as the last one did not know what the group launches now")
 }
 
-func (m *machine) stepProve(current rollout.Layout) {
+func (m *machine) stepProve(current groupstate.Layout) {
 	run := m.st.Run
-	m.st.Phase = rollout.Proving
+	m.st.Phase = groupstate.Proving
 	if m.rejected() {
 		return
 	}
@@ -119,14 +119,14 @@ func (m *machine) stepProve(current rollout.Layout) {
 	// Only an image that is known not to be quarantined may be published.
 	if _, known := m.quarantine(); known && len(m.unproven(run.Target, current)) == 0 {
 		m.publishImages(m.proven(run.Target))
-		run.Step, run.Canaries = rollout.Promote, nil
+		run.Step, run.Canaries = groupstate.Promote, nil
 		m.stepPromote(current)
 	}
 }
 
-func (m *machine) stepPromote(current rollout.Layout) {
+func (m *machine) stepPromote(current groupstate.Layout) {
 	run := m.st.Run
-	m.st.Phase = rollout.Promoting
+	m.st.Phase = groupstate.Promoting
 	switch reach := m.reach(run.Target); {
 	case m.rejected():
 	case reach == config.ModeReport || reach == config.ModeProve:
@@ -136,16 +136,16 @@ func (m *machine) stepPromote(current rollout.Layout) {
 			m.st.Good = current
 		}
 		m.note("promoting: new nodes get %s", m.describe(run.Target, current))
-		m.st.Trial, m.st.Pointing, run.Step = true, run.Target, rollout.Replace
+		m.st.Trial, m.st.Pointing, run.Step = true, run.Target, groupstate.Replace
 		m.point()
 	}
 }
 
-func (m *machine) stepReplace(current rollout.Layout) {
+func (m *machine) stepReplace(current groupstate.Layout) {
 	run := m.st.Run
-	m.st.Phase = rollout.Replacing
+	m.st.Phase = groupstate.Replacing
 	if run.Rollback != "" {
-		m.st.Phase = rollout.RollingBack
+		m.st.Phase = groupstate.RollingBack
 	}
 	if current.ID() != run.Target.ID() {
 		m.end(events.RolloutAborted, "stopped: the group's owner changed its launch template")
@@ -172,7 +172,7 @@ func (m *machine) stepReplace(current rollout.Layout) {
 // rollBack condemns what the fault is blamed on, and turns the run round.
 func (m *machine) rollBack(f fault) {
 	if m.st.Run == nil {
-		m.st.Run = &rollout.Run{Target: m.st.Live}
+		m.st.Run = &groupstate.Run{Target: m.st.Live}
 	}
 	if !f.manual && !m.onTrial() {
 		// Templates that the whole group has long run are not what is new.
@@ -187,10 +187,10 @@ func (m *machine) rollBack(f fault) {
 		m.condemn(t, m.st.Good, f.reason, f.actor, "")
 	}
 	m.announce(events.RolloutRolledBack, "rolling back: %s", f.reason)
-	m.callBack(rollout.Outdated)
-	m.st.Order = rollout.Order{}
-	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o rollout.ImageOrder) bool { return !slices.Contains(m.st.Good.Images(), o.Image) })
-	m.st.Run = &rollout.Run{Target: m.st.Good, Step: rollout.Restore, Started: m.Now, Rollback: f.reason}
+	m.callBack(groupstate.Outdated)
+	m.st.Order = groupstate.Order{}
+	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool { return !slices.Contains(m.st.Good.Images(), o.Image) })
+	m.st.Run = &groupstate.Run{Target: m.st.Good, Step: groupstate.Restore, Started: m.Now, Rollback: f.reason}
 	m.st.Run.Downgrade = len(m.downgraded(m.st.Live, m.st.Good)) > 0
 	m.again(time.Second)
 }
@@ -202,41 +202,41 @@ func (m *machine) stepRestore() {
 		return
 	}
 	if obstacle != "" {
-		m.st.Phase = rollout.Halted
+		m.st.Phase = groupstate.Halted
 		m.block("cannot roll back, and nothing more is replaced: %s", obstacle)
 		return
 	}
 	m.publishImages(run.Target.Templates)
-	m.st.Phase, m.st.Pointing, run.Step = rollout.RollingBack, run.Target, rollout.Replace
-	m.st.Good, m.st.Trial = rollout.Layout{}, false
+	m.st.Phase, m.st.Pointing, run.Step = groupstate.RollingBack, run.Target, groupstate.Replace
+	m.st.Good, m.st.Trial = groupstate.Layout{}, false
 	m.point()
 }
 
 // superseded reports whether the run should give way to a newer target. It does
 // so between batches, and a rollback only when it is halted.
-func (m *machine) superseded(current rollout.Layout) bool {
+func (m *machine) superseded(current groupstate.Layout) bool {
 	run, target := m.st.Run, m.target()
 	switch {
 	case target.ID() == run.Target.ID() && run.Rollback == "":
 		run.Target = target // The same content, perhaps under new version numbers.
 		return false
-	case run.Step == rollout.Prove || run.Step == rollout.Promote:
+	case run.Step == groupstate.Prove || run.Step == groupstate.Promote:
 		return true
-	case len(changes(target, current)) == 0 || m.moving(rollout.Outdated) || m.staleChoice(target, current):
+	case len(changes(target, current)) == 0 || m.moving(groupstate.Outdated) || m.staleChoice(target, current):
 		return false
-	case run.Rollback != "" && m.State.Phase != rollout.Halted:
+	case run.Rollback != "" && m.State.Phase != groupstate.Halted:
 		return false
 	}
 	_, barred, ok := m.barred(target)
 	return ok && !barred && m.reach(target) == config.ModeReplace && m.st.Shelved != target.ID()
 }
 
-func (m *machine) start(target rollout.Layout, step rollout.Step, what string) {
+func (m *machine) start(target groupstate.Layout, step groupstate.Step, what string) {
 	if m.st.Paused {
-		m.rest(rollout.Held, "paused, with "+what+" waiting; `drover resume` goes on")
+		m.rest(groupstate.Held, "paused, with "+what+" waiting; `drover resume` goes on")
 		return
 	}
-	m.st.Run, m.st.Shelved = &rollout.Run{Target: target, Step: step, Started: m.Now}, ""
+	m.st.Run, m.st.Shelved = &groupstate.Run{Target: target, Step: step, Started: m.Now}, ""
 	m.announce(events.RolloutStarted, "rollout started: %s", what)
 }
 
@@ -251,7 +251,7 @@ func (m *machine) rejected() bool {
 
 func (m *machine) finish() {
 	run := m.st.Run
-	m.st.Trial, m.st.Order = false, rollout.Order{}
+	m.st.Trial, m.st.Order = false, groupstate.Order{}
 	what := "rollout"
 	if run.Rollback != "" {
 		what = "rollback"
@@ -262,13 +262,13 @@ func (m *machine) finish() {
 // end closes the run. Its canaries are reaped once no run wants them.
 func (m *machine) end(milestone events.Milestone, message string) {
 	m.announce(milestone, "%s", message)
-	m.callBack(rollout.Outdated)
+	m.callBack(groupstate.Outdated)
 	m.st.Run = nil
 	m.again(time.Second)
 }
 
 // rest records a phase in which drover waits for a person, and says so once.
-func (m *machine) rest(phase rollout.Phase, next string) {
+func (m *machine) rest(phase groupstate.Phase, next string) {
 	m.st.Phase = phase
 	m.next("%s", next)
 	if m.st.Next == next && m.State.Next != next && len(m.st.Moves) == 0 && m.st.Unwind == nil {
@@ -277,7 +277,7 @@ func (m *machine) rest(phase rollout.Phase, next string) {
 }
 
 // reach is the mode, unless a person has ordered this target rolled.
-func (m *machine) reach(target rollout.Layout) config.Mode {
+func (m *machine) reach(target groupstate.Layout) config.Mode {
 	if m.st.Order.Covers(target) {
 		return config.ModeReplace
 	}
@@ -285,9 +285,9 @@ func (m *machine) reach(target rollout.Layout) config.Mode {
 }
 
 // order is what a person asked of the current run.
-func (m *machine) order() rollout.Order {
+func (m *machine) order() groupstate.Order {
 	if m.st.Run != nil && m.st.Order.Covers(m.st.Run.Target) {
 		return m.st.Order
 	}
-	return rollout.Order{}
+	return groupstate.Order{}
 }

@@ -11,9 +11,9 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
-	"github.com/nodedrover/drover/shared/capacity"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/template/allocatable"
 )
 
 // A room finds places for pods that their volumes tie to a zone. A whole group
@@ -37,7 +37,7 @@ func (s *mover) lacksRoom(node *corev1.Node) (obstacle string, known bool) {
 		s.room = &room{hosts: s.hosts(), free: map[string]corev1.ResourceList{}}
 		// The pods of the drains under way have the first claim.
 		for _, move := range s.st.Moves {
-			if other := s.nodes[move.Instance]; move.Stage == rollout.Draining && other != nil {
+			if other := s.nodes[move.Instance]; move.Stage == groupstate.Draining && other != nil {
 				if _, known := s.place(other); !known {
 					return "", false
 				}
@@ -82,7 +82,7 @@ func (s *mover) place(node *corev1.Node) (obstacle string, known bool) {
 func (s *mover) placePod(pod *corev1.Pod, volumes []*corev1.NodeSelector) (placed, known bool) {
 	// Each host that is looked at costs a request.
 	const looksAtOnce = 10
-	requests := capacity.Requests(pod)
+	requests := allocatable.Requests(pod)
 	suited := slices.DeleteFunc(slices.Clone(s.room.hosts), func(host *corev1.Node) bool { return !suits(host, pod, volumes) })
 	for chunk := range slices.Chunk(suited, looksAtOnce) {
 		if !s.pods(chunk...) {
@@ -92,10 +92,10 @@ func (s *mover) placePod(pod *corev1.Pod, volumes []*corev1.NodeSelector) (place
 			free, ok := s.room.free[host.Name]
 			if !ok {
 				running := slices.DeleteFunc(slices.Clone(s.Pods[host.Name].Value), kube.Finished)
-				free = capacity.Subtract(host.Status.Allocatable, capacity.Requests(running...))
+				free = allocatable.Subtract(host.Status.Allocatable, allocatable.Requests(running...))
 			}
-			if len(capacity.Lacking(free, requests)) == 0 {
-				s.room.free[host.Name] = capacity.Subtract(free, requests)
+			if len(allocatable.Lacking(free, requests)) == 0 {
+				s.room.free[host.Name] = allocatable.Subtract(free, requests)
 				return true, true
 			}
 		}

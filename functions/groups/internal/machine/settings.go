@@ -6,10 +6,10 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/nodedrover/drover/shared/built"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // Hooks returns the two hooks of every managed group. They let the instance go
@@ -44,7 +44,7 @@ func (m *machine) built() bool {
 // create makes a group that is not there. Its first templates need no canary:
 // there is nothing to break.
 func (m *machine) create() {
-	m.st.Phase, m.st.Applied, m.st.Error, m.st.Failed = rollout.Preparing, "", "", ""
+	m.st.Phase, m.st.Applied, m.st.Error, m.st.Failed = groupstate.Preparing, "", "", ""
 	switch {
 	case m.Refusal != "":
 		m.fail(m.Refusal)
@@ -55,7 +55,7 @@ func (m *machine) create() {
 	case !m.built():
 		m.askRebuild(true)
 	default:
-		m.st.Live = rollout.Layout{}
+		m.st.Live = groupstate.Layout{}
 		size, layout := m.Spec.Size, m.target()
 		m.st.Bounds, m.st.Tags = &config.Bounds{Min: size.Min, Max: size.Max}, slices.Sorted(maps.Keys(m.tags()))
 		m.do(Create{Layout: layout, Min: size.Min, Max: size.Max, Desired: size.Desired, Subnets: m.subnets(layout), Tags: m.tags(), Context: m.context()})
@@ -67,7 +67,7 @@ func (m *machine) create() {
 func (m *machine) recognize() {
 	born := aws.ToTime(m.Group.ASG.CreatedTime).UTC()
 	if st := m.st; !st.Born.IsZero() && !st.Born.Equal(born) {
-		*st = rollout.State{NodeGroup: st.NodeGroup, Bounds: st.Bounds, Tags: st.Tags, Paused: st.Paused, LastCanary: st.LastCanary, Outbox: st.Outbox}
+		*st = groupstate.State{NodeGroup: st.NodeGroup, Bounds: st.Bounds, Tags: st.Tags, Paused: st.Paused, LastCanary: st.LastCanary, Outbox: st.Outbox}
 	}
 	m.st.Born = born
 }
@@ -78,7 +78,7 @@ func (m *machine) settle() (owned bool) {
 	m.st.Error, m.st.Failed = "", ""
 	ready := m.built()
 	if m.Group.Tags[names.TagCluster] == "" {
-		m.st.Phase, m.st.Applied = rollout.Preparing, ""
+		m.st.Phase, m.st.Applied = groupstate.Preparing, ""
 		if m.State.Applied != "" || m.State.Born.IsZero() {
 			m.note("adopting the group as it is")
 		}
@@ -141,7 +141,7 @@ func (m *machine) update() {
 
 // subnets returns the class's subnets, in the zones of the layout's reservations
 // if it has any.
-func (m *machine) subnets(l rollout.Layout) []string {
+func (m *machine) subnets(l groupstate.Layout) []string {
 	if l.IsZero() {
 		l = m.target()
 	}

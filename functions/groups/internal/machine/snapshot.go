@@ -5,14 +5,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/cluster"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/aws/ekscluster"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/quarantine"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/image/quarantine"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // A Snapshot is all that a decision about one group rests on.
@@ -27,10 +27,10 @@ type Snapshot struct {
 	Spec *config.NodeGroup
 	// Group is nil when it does not exist, or is not drover's to touch, which
 	// Refusal then explains.
-	Group   *nodegroup.Group
+	Group   *asg.Group
 	Refusal string
 	Build   built.Build
-	State   rollout.State
+	State   groupstate.State
 	Intents []intent.Intent
 	// Slots is how many more nodes may enter a voluntary drain, over all groups.
 	Slots int
@@ -56,7 +56,7 @@ func Known[T any](value T, err error) Fact[T] { return Fact[T]{value, true, err}
 
 // Common holds the facts that are the same for every group.
 type Common struct {
-	Cluster    Fact[cluster.Info]
+	Cluster    Fact[ekscluster.Info]
 	Quarantine Fact[quarantine.Set]
 	// Nodes are the whole cluster's, by instance id.
 	Nodes Fact[map[string]*corev1.Node]
@@ -79,7 +79,7 @@ type Own struct {
 	// Refreshing is set while somebody's instance refresh is active.
 	Refreshing Fact[bool]
 	// Failure is the group's latest launch, if that failed.
-	Failure Fact[nodegroup.Failure]
+	Failure Fact[asg.Failure]
 	// Moving has the instances of the state's moves, as EC2 sees them, among other groups'.
 	Moving Fact[[]Instance]
 	// Restorable says which images of the state's Good layout can be launched.

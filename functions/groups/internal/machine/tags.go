@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nodedrover/drover/shared/model"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/kube/nodemodel"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // tagLimit is the most tags that an Auto Scaling group can have.
@@ -23,13 +23,13 @@ func (m *machine) tags() map[string]string {
 	tags[names.ClusterTag(cluster)] = "owned"
 	tags[names.TagNodeClass], tags[names.TagDeletionPolicy] = m.Spec.NodeClass, string(m.Spec.DeletionPolicy)
 
-	var optional []model.Tag
+	var optional []nodemodel.Tag
 	if class := m.Config.NodeClass(m.Spec.NodeClass); class != nil {
 		for _, key := range slices.Sorted(maps.Keys(class.Tags)) {
-			optional = append(optional, model.Tag{Key: key, Value: class.Tags[key]})
+			optional = append(optional, nodemodel.Tag{Key: key, Value: class.Tags[key]})
 		}
 	}
-	optional = append(optional, model.Tags(m.Spec, m.Build)...)
+	optional = append(optional, nodemodel.Tags(m.Spec, m.Build)...)
 	room := tagLimit - len(tags) - m.othersTags(optional) - 1 // Release needs one more.
 	for _, tag := range optional {
 		if _, taken := tags[tag.Key]; !taken && room > 0 {
@@ -41,14 +41,14 @@ func (m *machine) tags() map[string]string {
 }
 
 // othersTags counts the tags that people have added to a created group.
-func (m *machine) othersTags(optional []model.Tag) int {
+func (m *machine) othersTags(optional []nodemodel.Tag) int {
 	if m.Group == nil {
 		return 0
 	}
 	n := 0
 	for key := range m.Group.Tags {
 		ours := slices.Contains(m.st.Tags, key) || slices.Contains(ownershipTags(), key) || key == names.ClusterTag(m.Config.Cluster.Name)
-		if !ours && !slices.ContainsFunc(optional, func(t model.Tag) bool { return t.Key == key }) {
+		if !ours && !slices.ContainsFunc(optional, func(t nodemodel.Tag) bool { return t.Key == key }) {
 			n++
 		}
 	}

@@ -8,18 +8,18 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 // StandbyLimit is how many instances one call may move into or out of Standby.
 const StandbyLimit = 20
 
 // callBack turns the moves of a purpose round, but for those past return.
-func (m *machine) callBack(purpose rollout.Purpose) {
+func (m *machine) callBack(purpose groupstate.Purpose) {
 	for i := range m.st.Moves {
-		if move := &m.st.Moves[i]; move.Purpose == purpose && move.Stage != rollout.Terminating {
-			m.setStage(move, rollout.Returning)
+		if move := &m.st.Moves[i]; move.Purpose == purpose && move.Stage != groupstate.Terminating {
+			m.setStage(move, groupstate.Returning)
 		}
 	}
 }
@@ -33,12 +33,12 @@ func (m *machine) unwind() {
 		if len(returning) == 0 {
 			return
 		}
-		m.st.Unwind = &rollout.Unwind{Expect: m.Group.Desired}
+		m.st.Unwind = &groupstate.Unwind{Expect: m.Group.Desired}
 		m.cancelRemovals("the group's capacity is being restored")
 	}
 	u := m.st.Unwind
-	if m.Spec != nil && m.st.Phase != rollout.Halted && m.st.Phase != rollout.RollingBack {
-		m.st.Phase = rollout.Unwinding
+	if m.Spec != nil && m.st.Phase != groupstate.Halted && m.st.Phase != groupstate.RollingBack {
+		m.st.Phase = groupstate.Unwinding
 	}
 	m.again(5 * time.Second)
 	switch {
@@ -48,7 +48,7 @@ func (m *machine) unwind() {
 	case m.calledBack():
 	case u.Surplus > 0:
 		m.trim(u)
-	case m.moving(rollout.Surplus):
+	case m.moving(groupstate.Surplus):
 	case u.Raised != 0 && m.max() == u.Raised:
 		m.do(Update{Max: new(u.Max)})
 	case u.Raised != 0 && m.since(u.Change.At) < doubt && m.max() != u.Max:
@@ -61,15 +61,15 @@ func (m *machine) unwind() {
 func (m *machine) max() int32 { return aws.ToInt32(m.Group.ASG.MaxSize) }
 
 func (m *machine) calledBack() bool {
-	return slices.ContainsFunc(m.st.Moves, func(move rollout.Move) bool { return move.Stage == rollout.Returning })
+	return slices.ContainsFunc(m.st.Moves, func(move groupstate.Move) bool { return move.Stage == groupstate.Returning })
 }
 
 // returning forgets the instances that are back, and returns those in Standby.
-func (m *machine) returning() []nodegroup.Member {
-	var standby []nodegroup.Member
+func (m *machine) returning() []asg.Member {
+	var standby []asg.Member
 	for i := range m.st.Moves {
 		move := &m.st.Moves[i]
-		if move.Stage != rollout.Returning {
+		if move.Stage != groupstate.Returning {
 			continue
 		}
 		m.next("bringing instances back from Standby")
@@ -78,7 +78,7 @@ func (m *machine) returning() []nodegroup.Member {
 		case member.State == types.LifecycleStateStandby:
 			instances, ok := fact(m, m.Moving, NeedMoving)
 			if slices.ContainsFunc(instances, func(i Instance) bool { return i.ID == member.ID && i.Dead() }) {
-				move.Stage = rollout.Terminating
+				move.Stage = groupstate.Terminating
 			} else if ok {
 				standby = append(standby, member)
 			}
@@ -86,14 +86,14 @@ func (m *machine) returning() []nodegroup.Member {
 			move.Stage = ""
 		}
 	}
-	m.st.Moves = slices.DeleteFunc(m.st.Moves, func(move rollout.Move) bool { return move.Stage == "" })
+	m.st.Moves = slices.DeleteFunc(m.st.Moves, func(move groupstate.Move) bool { return move.Stage == "" })
 	return standby
 }
 
 // account books the last change once it shows, and reports whether the books
 // agree with the group. When somebody else has set desired capacity, their
 // figure stands, and nothing of it is drover's surplus.
-func (m *machine) account(u *rollout.Unwind) bool {
+func (m *machine) account(u *groupstate.Unwind) bool {
 	moved, change := m.Group.Desired-u.Expect, u.Change
 	recent := m.since(change.At) < doubt
 	if change.Delta != 0 {
@@ -104,7 +104,7 @@ func (m *machine) account(u *rollout.Unwind) bool {
 		if min(0, shown) <= moved && moved <= max(0, shown) {
 			u.Expect, u.Surplus, moved = u.Expect+moved, u.Surplus+moved, 0
 		}
-		u.Change = rollout.Change{At: change.At}
+		u.Change = groupstate.Change{At: change.At}
 	}
 	if moved != 0 {
 		if recent {
@@ -116,13 +116,13 @@ func (m *machine) account(u *rollout.Unwind) bool {
 		}
 	}
 	if u.Surplus <= 0 {
-		m.st.Moves = slices.DeleteFunc(m.st.Moves, func(move rollout.Move) bool { return move.Purpose == rollout.Surplus })
+		m.st.Moves = slices.DeleteFunc(m.st.Moves, func(move groupstate.Move) bool { return move.Purpose == groupstate.Surplus })
 	}
 	return true
 }
 
 // shown is how much of a change the group's instances bear out.
-func (m *machine) shown(change rollout.Change) int32 {
+func (m *machine) shown(change groupstate.Change) int32 {
 	shown := change.Delta
 	for _, id := range change.Instances {
 		switch member, listed := m.Group.Member(id); {
@@ -135,8 +135,8 @@ func (m *machine) shown(change rollout.Change) int32 {
 	return shown
 }
 
-func (m *machine) exitStandby(u *rollout.Unwind, members []nodegroup.Member) {
-	change := rollout.Change{At: m.Now}
+func (m *machine) exitStandby(u *groupstate.Unwind, members []asg.Member) {
+	change := groupstate.Change{At: m.Now}
 	for _, member := range members {
 		change.Delta, change.Instances = change.Delta+member.Weight, append(change.Instances, member.ID)
 	}
@@ -153,18 +153,18 @@ func (m *machine) exitStandby(u *rollout.Unwind, members []nodegroup.Member) {
 }
 
 // trim takes the surplus away: first what has not launched, then named instances.
-func (m *machine) trim(u *rollout.Unwind) {
+func (m *machine) trim(u *groupstate.Unwind) {
 	m.next("removing the instances that had replaced them")
 	if m.Group.Desired-u.Surplus < m.Group.Min {
 		u.Surplus = max(m.Group.Desired-m.Group.Min, 0) // The owner has raised the minimum.
 	}
-	if m.moving(rollout.Surplus) {
+	if m.moving(groupstate.Surplus) {
 		return
 	}
 	if cancel := min(m.Group.Desired-m.Group.Launched(), u.Surplus); cancel > 0 {
 		// The group may be about to launch what a fresh exit has asked for.
 		if m.since(u.Change.At) >= doubt {
-			u.Change = rollout.Change{Delta: -cancel, At: m.Now}
+			u.Change = groupstate.Change{Delta: -cancel, At: m.Now}
 			m.do(SetDesired{m.Group.Desired - cancel})
 		}
 		return
@@ -174,12 +174,12 @@ func (m *machine) trim(u *rollout.Unwind) {
 	for _, member := range victims {
 		if member.Weight <= left {
 			left -= member.Weight
-			m.addMove(rollout.Move{Instance: member.ID, Purpose: rollout.Surplus, Reason: "the node that it replaced is back in service"})
+			m.addMove(groupstate.Move{Instance: member.ID, Purpose: groupstate.Surplus, Reason: "the node that it replaced is back in service"})
 		}
 	}
 	if ok && left == u.Surplus && left > 0 {
 		// Every instance weighs more than the surplus, so the group keeps them all.
-		u.Change = rollout.Change{Delta: -left, At: m.Now}
+		u.Change = groupstate.Change{Delta: -left, At: m.Now}
 		m.do(SetDesired{m.Group.Desired - left})
 	}
 }
@@ -187,25 +187,25 @@ func (m *machine) trim(u *rollout.Unwind) {
 // victims orders the instances by how little it costs to lose them: those that
 // do not serve, those that a rollback is after, and then the newest. The pods of
 // the first few are looked at, and a node that they protect goes to the end.
-func (m *machine) victims(wanted int) ([]nodegroup.Member, bool) {
+func (m *machine) victims(wanted int) ([]asg.Member, bool) {
 	nodes, ok := m.nodes()
 	if !ok {
 		return nil, false
 	}
 	bad := map[string]int{}
-	if run := m.st.Run; run != nil && run.Step == rollout.Replace {
+	if run := m.st.Run; run != nil && run.Step == groupstate.Replace {
 		outdated, _ := m.outdated(run.Target)
 		for _, member := range outdated {
 			bad[member.ID] = 1
 		}
 	}
-	born := func(member nodegroup.Member) time.Time {
+	born := func(member asg.Member) time.Time {
 		if node := nodes[member.ID]; node != nil {
 			return node.CreationTimestamp.Time
 		}
 		return m.Now
 	}
-	victims := slices.DeleteFunc(slices.Clone(m.Group.Members), func(member nodegroup.Member) bool {
+	victims := slices.DeleteFunc(slices.Clone(m.Group.Members), func(member asg.Member) bool {
 		return !member.InService() && !member.Launching() || m.moveOf(member.ID) != nil
 	})
 	for _, member := range victims {
@@ -213,7 +213,7 @@ func (m *machine) victims(wanted int) ([]nodegroup.Member, bool) {
 			bad[member.ID] += 2
 		}
 	}
-	slices.SortStableFunc(victims, func(a, b nodegroup.Member) int {
+	slices.SortStableFunc(victims, func(a, b asg.Member) int {
 		return cmp.Or(bad[b.ID]-bad[a.ID], born(b).Compare(born(a)))
 	})
 	protected := map[string]int{}
@@ -227,27 +227,27 @@ func (m *machine) victims(wanted int) ([]nodegroup.Member, bool) {
 	if !ok {
 		return nil, false
 	}
-	slices.SortStableFunc(victims, func(a, b nodegroup.Member) int { return protected[a.ID] - protected[b.ID] })
+	slices.SortStableFunc(victims, func(a, b asg.Member) int { return protected[a.ID] - protected[b.ID] })
 	return victims, true
 }
 
 // spendSurplus books the decrement of a surplus instance, if the books are open
 // for it: they hold one decision's changes at a time.
-func (s *mover) spendSurplus(member nodegroup.Member) bool {
+func (s *mover) spendSurplus(member asg.Member) bool {
 	u := s.st.Unwind
 	if u == nil || s.Group.Desired != u.Expect || u.Change.Delta != 0 && s.desired == s.Group.Desired || member.Weight-u.Change.Delta > u.Surplus {
 		return false
 	}
 	s.desired -= member.Weight
-	u.Change = rollout.Change{Delta: u.Change.Delta - member.Weight, Instances: append(slices.Clone(u.Change.Instances), member.ID), At: s.Now}
+	u.Change = groupstate.Change{Delta: u.Change.Delta - member.Weight, Instances: append(slices.Clone(u.Change.Instances), member.ID), At: s.Now}
 	return true
 }
 
 func (m *machine) cancelRemovals(why string) {
 	for i := range m.st.Moves {
-		if move := &m.st.Moves[i]; move.Purpose == rollout.Removed && move.Stage != rollout.Terminating {
+		if move := &m.st.Moves[i]; move.Purpose == groupstate.Removed && move.Stage != groupstate.Terminating {
 			m.giveUp(move, why)
 		}
 	}
-	m.st.Moves = slices.DeleteFunc(m.st.Moves, func(move rollout.Move) bool { return move.Stage == "" })
+	m.st.Moves = slices.DeleteFunc(m.st.Moves, func(move groupstate.Move) bool { return move.Stage == "" })
 }

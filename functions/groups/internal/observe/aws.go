@@ -14,9 +14,9 @@ import (
 	alarmtypes "github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
 	"github.com/nodedrover/drover/functions/groups/internal/machine"
-	"github.com/nodedrover/drover/shared/ami"
-	"github.com/nodedrover/drover/shared/instance"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/aws/instance"
+	"github.com/nodedrover/drover/shared/image/ami"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 func (o *Observer) hooks(ctx context.Context, group string) ([]machine.Hook, error) {

@@ -13,14 +13,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/groups/internal/machine"
-	"github.com/nodedrover/drover/shared/cluster"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/function"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/aws/ekscluster"
+	"github.com/nodedrover/drover/shared/image/quarantine"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/permission"
-	"github.com/nodedrover/drover/shared/quarantine"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/permission"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 const readLimit = 15 * time.Second
@@ -110,7 +110,7 @@ func (o *Observer) own(ctx context.Context, s *machine.Snapshot, need machine.Ne
 		machine.NeedHooks:      func() { s.Hooks = machine.Known(o.hooks(ctx, s.Name)) },
 		machine.NeedAlarms:     func() { s.Alarms = machine.Known(o.alarmStates(ctx, s.Spec.Rollout.Alarms)) },
 		machine.NeedRefreshing: func() { s.Refreshing = machine.Known(o.refreshing(ctx, s.Name)) },
-		machine.NeedFailure:    func() { s.Failure = machine.Known(nodegroup.LastFailure(ctx, o.scaling, s.Name)) },
+		machine.NeedFailure:    func() { s.Failure = machine.Known(asg.LastFailure(ctx, o.scaling, s.Name)) },
 		machine.NeedRestorable: func() { s.Restorable = machine.Known(o.launchable(ctx, s.State.Good.Images())) },
 	}[need]
 }
@@ -118,7 +118,7 @@ func (o *Observer) own(ctx context.Context, s *machine.Snapshot, need machine.Ne
 func (o *Observer) shared(ctx context.Context, c *machine.Common, need machine.Need) {
 	switch need {
 	case machine.NeedCluster:
-		c.Cluster = machine.Known(cluster.Describe(ctx, o.eks, o.env.Cluster()))
+		c.Cluster = machine.Known(ekscluster.Describe(ctx, o.eks, o.env.Cluster()))
 	case machine.NeedQuarantine:
 		c.Quarantine = machine.Known(quarantine.Read(ctx, o.table))
 	case machine.NeedNodes:

@@ -10,16 +10,16 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/groups/internal/machine"
-	"github.com/nodedrover/drover/shared/metric"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/permission"
-	"github.com/nodedrover/drover/shared/rollout"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/metric"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/permission"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 // tell logs a note once, and tries its notification a few times: a topic that
 // stays out of reach must not keep a group from being released.
-func (s *Sender) tell(ctx context.Context, group, nodeGroup string, n *rollout.Note) error {
+func (s *Sender) tell(ctx context.Context, group, nodeGroup string, n *groupstate.Note) error {
 	if n.Tries == 0 {
 		err := s.table.Audit(ctx, state.Entry{Actor: cmp.Or(n.Actor, machine.Actor), Group: group, Instance: n.Instance, Message: n.Message})
 		if err != nil {

@@ -18,13 +18,13 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/permission"
-	"github.com/nodedrover/drover/shared/rollout"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/permission"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 // reach bounds a call to a service that a private cluster may have no route to.
@@ -70,15 +70,15 @@ func New(env function.Env, table *state.Table) *Sender {
 
 // Send delivers a group's outbox, and returns what is still owed. It begins no
 // image or note after until, since each may take seconds.
-func (s *Sender) Send(ctx context.Context, group string, st rollout.State, pending []state.Record[intent.Intent], until time.Time) (rollout.Outbox, error) {
-	var left rollout.Outbox
+func (s *Sender) Send(ctx context.Context, group string, st groupstate.State, pending []state.Record[intent.Intent], until time.Time) (groupstate.Outbox, error) {
+	var left groupstate.Outbox
 	var errs [4]error
 	always := func() bool { return true }
-	left.Verdicts, errs[0] = inOrder(st.Outbox.Verdicts, always, func(v *rollout.Verdict) error { return s.condemn(ctx, *v) })
-	left.Replies, errs[1] = inOrder(st.Outbox.Replies, always, func(r *rollout.Reply) error { return s.answer(ctx, *r, pending) })
+	left.Verdicts, errs[0] = inOrder(st.Outbox.Verdicts, always, func(v *groupstate.Verdict) error { return s.condemn(ctx, *v) })
+	left.Replies, errs[1] = inOrder(st.Outbox.Replies, always, func(r *groupstate.Reply) error { return s.answer(ctx, *r, pending) })
 	inTime := func() bool { return s.env.Clock.Now().Before(until) }
-	left.Images, errs[2] = inOrder(st.Outbox.Images, inTime, func(i *rollout.Image) error { return s.publish(ctx, *i) })
-	left.Notes, errs[3] = inOrder(st.Outbox.Notes, inTime, func(n *rollout.Note) error { return s.tell(ctx, group, st.NodeGroup, n) })
+	left.Images, errs[2] = inOrder(st.Outbox.Images, inTime, func(i *groupstate.Image) error { return s.publish(ctx, *i) })
+	left.Notes, errs[3] = inOrder(st.Outbox.Notes, inTime, func(n *groupstate.Note) error { return s.tell(ctx, group, st.NodeGroup, n) })
 	return left, errors.Join(errs[:]...)
 }
 
@@ -97,7 +97,7 @@ func inOrder[T any](items []T, may func() bool, send func(*T) error) ([]T, error
 	return nil, nil
 }
 
-func (s *Sender) answer(ctx context.Context, r rollout.Reply, pending []state.Record[intent.Intent]) error {
+func (s *Sender) answer(ctx context.Context, r groupstate.Reply, pending []state.Record[intent.Intent]) error {
 	if r.Wanted {
 		err := intent.Outcomes.Update(ctx, s.table, r.Intent, func(o *intent.Outcome) error {
 			*o = r.Outcome
@@ -113,7 +113,7 @@ func (s *Sender) answer(ctx context.Context, r rollout.Reply, pending []state.Re
 	return nil
 }
 
-func (s *Sender) publish(ctx context.Context, image rollout.Image) error {
+func (s *Sender) publish(ctx context.Context, image groupstate.Image) error {
 	now := s.env.Clock.Now()
 	if err := s.env.Clock.Sleep(ctx, s.writes.ReserveN(now, 1).DelayFrom(now)); err != nil {
 		return err
@@ -132,7 +132,7 @@ func (s *Sender) publish(ctx context.Context, image rollout.Image) error {
 	return nil
 }
 
-func (s *Sender) withdraw(ctx context.Context, image rollout.Image) error {
+func (s *Sender) withdraw(ctx context.Context, image groupstate.Image) error {
 	_, err := s.ssm.DeleteParameter(ctx, &ssm.DeleteParameterInput{Name: &image.Parameter})
 	if err != nil && !awserr.Is(err, "ParameterNotFound") {
 		return fmt.Errorf("withdraw quarantined image %s from %s: %w", image.Withdrawn, image.Parameter, err)

@@ -9,16 +9,16 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/quarantine"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/image/quarantine"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
-func (s *Sender) condemn(ctx context.Context, v rollout.Verdict) error {
+func (s *Sender) condemn(ctx context.Context, v groupstate.Verdict) error {
 	if v.Canary != "" {
-		err := rollout.Consoles.Update(ctx, s.table, v.Entry.ID, func(c *rollout.Console) error {
+		err := groupstate.Consoles.Update(ctx, s.table, v.Entry.ID, func(c *groupstate.Console) error {
 			if c.Instance != v.Canary {
-				*c = rollout.Console{Group: v.Entry.Group, Instance: v.Canary, At: v.Entry.At, Output: s.console(ctx, v.Canary)}
+				*c = groupstate.Console{Group: v.Entry.Group, Instance: v.Canary, At: v.Entry.At, Output: s.console(ctx, v.Canary)}
 			}
 			return nil
 		})

@@ -7,11 +7,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/hook"
+	"github.com/nodedrover/drover/shared/aws/hook"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 const (

@@ -17,11 +17,11 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/lifecycle/internal/evict"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/instance"
+	"github.com/nodedrover/drover/shared/aws/instance"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 // Actor is the function's name, as the owner of drains and in the audit log.

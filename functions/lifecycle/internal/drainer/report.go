@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/shared/drain"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/metric"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/metric"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 // report tells of the drains that ended. It comes last, and nothing rests on it.

@@ -11,8 +11,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/nodedrover/drover/functions/lifecycle/internal/evict"
-	"github.com/nodedrover/drover/shared/drain"
 	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/drain"
 )
 
 const (

@@ -13,11 +13,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/nodeclass"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/aws/selectors"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 const (
@@ -128,7 +128,7 @@ func roleARNs(s permission.Scope) []string {
 		if class.Role == "" {
 			return []string{s.IAM("role/*")}
 		}
-		arns = append(arns, s.IAM("role/"+nodeclass.RoleName(class)), s.IAM("role/*/"+nodeclass.RoleName(class)))
+		arns = append(arns, s.IAM("role/"+selectors.RoleName(class)), s.IAM("role/*/"+selectors.RoleName(class)))
 	}
 	slices.Sort(arns)
 	return slices.Compact(arns)

@@ -11,9 +11,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // templateUsers maps the id of each template that a group launches from to
@@ -26,8 +26,8 @@ func (c cleaner) templateUsers(ctx context.Context) (users map[string]string, de
 		if err != nil {
 			return nil, nil, fmt.Errorf("describe the Auto Scaling groups: %w", err)
 		}
-		for _, asg := range page.AutoScalingGroups {
-			g := nodegroup.New(asg, nil)
+		for _, described := range page.AutoScalingGroups {
+			g := asg.New(described, nil)
 			if g.Deleting() && g.Tags[names.TagCluster] == c.env.Cluster() {
 				deleting = append(deleting, g.Name+" is being deleted")
 			}

@@ -17,12 +17,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/aws/runcommand"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/deployment"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/runcommand"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/deployment"
 )
 
 // leaseTerm outlasts the function's timeout.
@@ -47,7 +47,7 @@ func Send(ctx context.Context, env function.Env, table *state.Table) error {
 	}
 	s := sender{env: env, ssm: ssm.NewFromConfig(env.AWS), table: table}
 	err = table.WithLease(ctx, "documents", leaseTerm, func() error {
-		set, err := nodegroup.Discover(ctx, autoscaling.NewFromConfig(env.AWS), env.Config)
+		set, err := asg.Discover(ctx, autoscaling.NewFromConfig(env.AWS), env.Config)
 		if err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ func Send(ctx context.Context, env function.Env, table *state.Table) error {
 	return err
 }
 
-func (s sender) deliver(ctx context.Context, g *nodegroup.Group, document config.SSMDocument) error {
+func (s sender) deliver(ctx context.Context, g *asg.Group, document config.SSMDocument) error {
 	record, err := deliveries.Get(ctx, s.table, g.Name)
 	if err != nil {
 		return err

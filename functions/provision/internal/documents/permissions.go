@@ -3,8 +3,8 @@ package documents
 import (
 	"strings"
 
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 // Permissions are what Send needs: none, unless the manifests name a document.

@@ -9,8 +9,8 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
-	"github.com/nodedrover/drover/shared/capacity"
 	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/template/allocatable"
 )
 
 // A Pod is one that is on a host, or wants one.
@@ -46,7 +46,7 @@ func (c *Cluster) Request(p *Pod, name corev1.ResourceName) int64 {
 
 func (c *Cluster) newPod(pod *corev1.Pod, shapes map[string]*Shape, telling map[string]bool, volumes map[string]*corev1.NodeSelector) *Pod {
 	p := &Pod{Pod: pod, requests: make([]int64, len(c.resources), len(c.resources)+1)}
-	requests := capacity.Requests(pod)
+	requests := allocatable.Requests(pod)
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		i := slices.Index(c.resources, name)
 		if i < 0 {

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/nodedrover/drover/shared/autoscale"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/records/autoscale"
 )
 
 // deliver adds a node that came after the pending pods did.
@@ -49,7 +49,7 @@ func TestAGroupWhoseNewNodeFailedAPodDoesNotGrowForItAgain(t *testing.T) {
 func TestAGroupThatCannotReplaceANodeIsNotCountedOn(t *testing.T) {
 	short := func(failed time.Duration) func(*cluster) {
 		return func(c *cluster) {
-			c.g().Desired, c.g().Failure = 1, nodegroup.Failure{At: now.Add(-failed)}
+			c.g().Desired, c.g().Failure = 1, asg.Failure{At: now.Add(-failed)}
 			c.addGroup("other", 2)
 			c.addPods(1, nil, "1", "")
 		}

@@ -15,10 +15,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/nodedrover/drover/functions/scaler/internal/plan"
-	"github.com/nodedrover/drover/shared/autoscale"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/records/autoscale"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 var now = time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
@@ -51,7 +51,7 @@ func newCluster(zones ...string) *cluster {
 }
 
 func (c *cluster) addGroup(name string, cpus int, zones ...string) *plan.Group {
-	g := plan.Group{Group: &nodegroup.Group{Name: name, Spec: &config.NodeGroup{}, Max: 10_000, Tags: map[string]string{}}}
+	g := plan.Group{Group: &asg.Group{Name: name, Spec: &config.NodeGroup{}, Max: 10_000, Tags: map[string]string{}}}
 	if len(zones) == 0 {
 		zones = []string{"a"}
 	}
@@ -70,7 +70,7 @@ func (c *cluster) addNode(unneeded time.Duration) *corev1.Node {
 	if unneeded > 0 {
 		autoscale.MarkUnneeded(n, now.Add(-unneeded))
 	}
-	g.Members = append(g.Members, nodegroup.Member{ID: "i-" + n.Name, Zone: "a", State: types.LifecycleStateInService, Weight: 1})
+	g.Members = append(g.Members, asg.Member{ID: "i-" + n.Name, Zone: "a", State: types.LifecycleStateInService, Weight: 1})
 	g.Desired++
 	c.Nodes = append(c.Nodes, n)
 	return n

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/shared/autoscale"
-	"github.com/nodedrover/drover/shared/intent"
 	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/records/autoscale"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 const (

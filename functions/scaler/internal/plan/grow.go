@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/scaler/internal/fit"
-	"github.com/nodedrover/drover/shared/intent"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/scaler/internal/plan"
-	"github.com/nodedrover/drover/shared/autoscale"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/records/autoscale"
 )
 
 func apart(key string) string {
@@ -118,7 +118,7 @@ func TestBackoffDoublesToHalfAnHourAndIsForgottenAfterThree(t *testing.T) {
 	} {
 		c := newCluster()
 		g := c.g()
-		g.Desired, g.Failure, g.State = 2, nodegroup.Failure{At: now}, autoscale.State{Awaiting: true, Grew: now.Add(-time.Minute), Backoff: last}
+		g.Desired, g.Failure, g.State = 2, asg.Failure{At: now}, autoscale.State{Awaiting: true, Grew: now.Add(-time.Minute), Backoff: last}
 		c.addPods(1, nil, "1", "")
 		if p := plan.Decide(c.Snapshot); asks(p) != "g-2" || p.States["g"].Backoff.Length != want || len(p.Unfit) != 1 {
 			t.Errorf("after %+v, got %q and %+v", last, asks(p), p.States["g"])

@@ -3,8 +3,8 @@ package plan
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/shared/capacity"
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/template/allocatable"
 )
 
 // totals are the cluster's CPU, memory, nodes and GPUs, in thousandths.
@@ -14,7 +14,7 @@ var totalNames = [len(totals{})]string{"cpu", "memory", "nodes", "gpu"}
 
 func sizeOf(node *corev1.Node) totals {
 	has := node.Status.Capacity
-	return totals{amount(has, corev1.ResourceCPU), amount(has, corev1.ResourceMemory), 1000, amount(has, capacity.NVIDIAGPU) + amount(has, capacity.AMDGPU)}
+	return totals{amount(has, corev1.ResourceCPU), amount(has, corev1.ResourceMemory), 1000, amount(has, allocatable.NVIDIAGPU) + amount(has, allocatable.AMDGPU)}
 }
 
 func (t *totals) add(node *corev1.Node, sign int64) {

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/nodedrover/drover/shared/model"
+	"github.com/nodedrover/drover/shared/kube/nodemodel"
 )
 
 // options are a group's settings for shrinking.
@@ -17,7 +17,7 @@ type options struct {
 // optionsOf reads Cluster Autoscaler's tags. A bad value keeps the default.
 func optionsOf(tags map[string]string) options {
 	o := options{threshold: 0.5, gpuThreshold: 0.5, unneeded: 10 * time.Minute, unready: 20 * time.Minute}
-	tag := func(name string) string { return tags[model.TagPrefix+"autoscaling-options/"+name] }
+	tag := func(name string) string { return tags[nodemodel.TagPrefix+"autoscaling-options/"+name] }
 	for name, share := range map[string]*float64{"scaledownutilizationthreshold": &o.threshold, "scaledowngpuutilizationthreshold": &o.gpuThreshold} {
 		if value, err := strconv.ParseFloat(tag(name), 64); err == nil && value >= 0 && value <= 1 {
 			*share = value

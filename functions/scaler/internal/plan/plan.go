@@ -12,12 +12,12 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/nodedrover/drover/shared/autoscale"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/intent"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/records/autoscale"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 // Actor is the function's name, in intents and in the audit log.
@@ -49,16 +49,16 @@ type Shrinking struct {
 
 // A Group is one that has autoscale enabled.
 type Group struct {
-	*nodegroup.Group
+	*asg.Group
 	// Models has the node that it would add in each of its zones, in order. With
 	// none, Unmodelled says why.
 	Models     []*corev1.Node
 	Unmodelled string
 	State      autoscale.State
-	Rollout    rollout.State
+	Rollout    groupstate.State
 	// Asked is set while an intent about it waits for its answer.
 	Asked   bool
-	Failure nodegroup.Failure
+	Failure asg.Failure
 }
 
 // A Plan is a decision. Store the States before the Intents are submitted.

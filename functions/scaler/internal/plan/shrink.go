@@ -8,12 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/scaler/internal/fit"
-	"github.com/nodedrover/drover/shared/autoscale"
-	"github.com/nodedrover/drover/shared/capacity"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/intent"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/records/autoscale"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
+	"github.com/nodedrover/drover/shared/template/allocatable"
 )
 
 const (
@@ -124,7 +124,7 @@ func (w *world) candidates() (candidates []*candidate) {
 // underused judges a GPU node by its GPUs alone. An expendable pod counts for nothing.
 func (w *world) underused(c *candidate) bool {
 	names, threshold := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}, c.options.threshold
-	for _, gpu := range []corev1.ResourceName{capacity.NVIDIAGPU, capacity.AMDGPU} {
+	for _, gpu := range []corev1.ResourceName{allocatable.NVIDIAGPU, allocatable.AMDGPU} {
 		if amount(c.Node.Status.Allocatable, gpu) > 0 {
 			names, threshold = []corev1.ResourceName{gpu}, c.options.gpuThreshold
 		}
@@ -150,7 +150,7 @@ func (w *world) held(c *candidate) string {
 	switch {
 	case c.group.state.Hold != "":
 		return "the group is not being scaled"
-	case r.Unwind != nil || r.Run != nil && r.Run.Step == rollout.Replace && r.Run.Batches > 0 && len(r.Moves) > len(c.group.state.Removing):
+	case r.Unwind != nil || r.Run != nil && r.Run.Step == groupstate.Replace && r.Run.Batches > 0 && len(r.Moves) > len(c.group.state.Removing):
 		return "a rollout is replacing the group's nodes"
 	case drain.StatusOf(c.Node).Phase != drain.None:
 		return "it is being drained"
@@ -244,7 +244,7 @@ func (w *world) pause() (reason string, room int, draining bool) {
 		}
 		room -= len(g.state.Removing)
 		draining = draining || g.Asked && len(g.state.Removing) > 0 ||
-			slices.ContainsFunc(g.Rollout.Moves, func(m rollout.Move) bool { return m.ScaleDown && !m.Empty })
+			slices.ContainsFunc(g.Rollout.Moves, func(m groupstate.Move) bool { return m.ScaleDown && !m.Empty })
 	}
 	return reason, min(room, w.Shrink.Slots), draining
 }

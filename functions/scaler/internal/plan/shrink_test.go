@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/nodedrover/drover/functions/scaler/internal/plan"
-	"github.com/nodedrover/drover/shared/model"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/kube/nodemodel"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 const (
@@ -37,7 +37,7 @@ func annotated(key, value string) string {
 }
 
 func option(name, value string) func(*cluster) {
-	return func(c *cluster) { c.g().Tags[model.TagPrefix+"autoscaling-options/"+name] = value }
+	return func(c *cluster) { c.g().Tags[nodemodel.TagPrefix+"autoscaling-options/"+name] = value }
 }
 
 func TestWhenANodeIsUnneeded(t *testing.T) {
@@ -68,7 +68,7 @@ func TestWhenANodeIsUnneeded(t *testing.T) {
 		"the cluster's minimum": {func(c *cluster) { c.addNode(due); c.addNode(due); merge(&c.Cluster.Limits, "memory: {min: 1Gi}") }, removed},
 		"a rollout is under way": {func(c *cluster) {
 			c.addNode(due)
-			c.g().Rollout = rollout.State{Run: &rollout.Run{Step: rollout.Replace, Batches: 1}, Moves: []rollout.Move{{Instance: "i-other"}}}
+			c.g().Rollout = groupstate.State{Run: &groupstate.Run{Step: groupstate.Replace, Batches: 1}, Moves: []groupstate.Move{{Instance: "i-other"}}}
 		}, ""},
 	}.run(t)
 }

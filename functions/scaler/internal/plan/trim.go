@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nodedrover/drover/shared/drain"
+	"github.com/nodedrover/drover/shared/kube/drain"
 )
 
 // A Trimmer makes a large cluster's pods fit in memory. It drops what no decision

@@ -9,12 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/scaler/internal/fit"
-	"github.com/nodedrover/drover/shared/autoscale"
-	"github.com/nodedrover/drover/shared/capacity"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/model"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/kube/nodemodel"
+	"github.com/nodedrover/drover/shared/records/autoscale"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/template/allocatable"
 )
 
 // provisioning is how long a new node has to be ready for pods.
@@ -122,13 +122,13 @@ func (w *world) starting(g *group, node *corev1.Node) bool {
 	if m, _ := g.Member(kube.InstanceID(node)); m.Launching() && !w.working[node.Name] {
 		return true
 	}
-	for _, name := range []corev1.ResourceName{capacity.NVIDIAGPU, capacity.AMDGPU, capacity.Neuron} {
+	for _, name := range []corev1.ResourceName{allocatable.NVIDIAGPU, allocatable.AMDGPU, allocatable.Neuron} {
 		if len(g.Models) > 0 && amount(g.Models[0].Status.Allocatable, name) > 0 && amount(node.Status.Allocatable, name) == 0 {
 			return true
 		}
 	}
 	return !kube.Ready(node) || slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
-		return model.StartupTaint(g.Spec, t.Key) || t.Key == corev1.TaintNodeNotReady
+		return nodemodel.StartupTaint(g.Spec, t.Key) || t.Key == corev1.TaintNodeNotReady
 	})
 }
 
@@ -174,7 +174,7 @@ func (g *group) going(id string) bool {
 }
 
 func (g *group) moving(id string) bool {
-	return slices.ContainsFunc(g.Rollout.Moves, func(move rollout.Move) bool { return move.Instance == id })
+	return slices.ContainsFunc(g.Rollout.Moves, func(move groupstate.Move) bool { return move.Instance == id })
 }
 
 func (w *world) countMembers(g *group) {
@@ -221,7 +221,7 @@ func (g *group) nextZone() int { return slices.Index(g.load, slices.Min(g.load))
 // weight is what a node of the first type counts towards desired capacity.
 func (g *group) weight() int32 {
 	if p := g.ASG.MixedInstancesPolicy; p != nil && p.LaunchTemplate != nil && len(p.LaunchTemplate.Overrides) > 0 {
-		return nodegroup.Weight(p.LaunchTemplate.Overrides[0].WeightedCapacity)
+		return asg.Weight(p.LaunchTemplate.Overrides[0].WeightedCapacity)
 	}
 	return 1
 }

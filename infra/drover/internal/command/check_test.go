@@ -13,9 +13,9 @@ import (
 
 	"github.com/nodedrover/drover/infra/drover/internal/preflight"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/function"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
+	"github.com/nodedrover/drover/shared/platform/function"
 )
 
 func TestCheckFindsEachProblemAloneAndSaysHowToFixIt(t *testing.T) {

@@ -15,12 +15,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodedrover/drover/infra/drover/internal/host"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/feature"
 	"github.com/nodedrover/drover/shared/feature/builtin"
 	"github.com/nodedrover/drover/shared/feature/live"
 	"github.com/nodedrover/drover/shared/feature/nfd"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/nodegroup"
 )
 
 type featuresFlags struct {
@@ -172,7 +172,7 @@ func pruneFeatures(ctx context.Context, h *host.Host) error {
 	if err != nil {
 		return err
 	}
-	set, err := nodegroup.Discover(ctx, autoscaling.NewFromConfig(account.AWS), account.Config)
+	set, err := asg.Discover(ctx, autoscaling.NewFromConfig(account.AWS), account.Config)
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/nodedrover/drover/infra/drover/internal/host"
 	"github.com/nodedrover/drover/infra/drover/internal/steer"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 type historyFlags struct {

@@ -8,7 +8,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/family"
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
-	"github.com/nodedrover/drover/shared/metric"
+	"github.com/nodedrover/drover/shared/platform/metric"
 )
 
 const patient = "images: {minimumAge: 72h}\nrollout: {bake: 1m}"

@@ -13,7 +13,7 @@ import (
 
 	"github.com/nodedrover/drover/infra/drover/internal/host"
 	"github.com/nodedrover/drover/infra/drover/internal/nodelogs"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/aws/asg"
 )
 
 func logsCommand(h *host.Host) *cobra.Command {
@@ -37,7 +37,7 @@ func runLogs(ctx context.Context, h *host.Host, names []string, folder string) e
 	if err != nil {
 		return err
 	}
-	set, err := nodegroup.Discover(ctx, autoscaling.NewFromConfig(account.AWS), account.Config)
+	set, err := asg.Discover(ctx, autoscaling.NewFromConfig(account.AWS), account.Config)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func runLogs(ctx context.Context, h *host.Host, names []string, folder string) e
 	}))
 }
 
-func instancesOf(set *nodegroup.Set, names []string) (instances []string, err error) {
+func instancesOf(set *asg.Set, names []string) (instances []string, err error) {
 	matched := map[string]bool{}
 	for _, g := range set.Groups {
 		matched[g.Name], matched[g.Spec.Name] = true, true

@@ -13,9 +13,9 @@ import (
 	"github.com/nodedrover/drover/infra/drover/internal/command/commandtest"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/family"
-	"github.com/nodedrover/drover/shared/function"
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 func prodWith(class, group string, more ...string) string {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/infra/drover/internal/host"
-	"github.com/nodedrover/drover/shared/quarantine"
-	"github.com/nodedrover/drover/shared/rollout"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/image/quarantine"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/yamldoc"
 )
 
@@ -192,14 +192,14 @@ func showQuarantine(ctx context.Context, h *host.Host, id string) error {
 		return err
 	}
 	result := struct {
-		Entries  quarantine.Set    `json:"entries"`
-		Consoles []rollout.Console `json:"consoles"`
-	}{Consoles: []rollout.Console{}}
+		Entries  quarantine.Set       `json:"entries"`
+		Consoles []groupstate.Console `json:"consoles"`
+	}{Consoles: []groupstate.Console{}}
 	if result.Entries, err = entriesOf(set, id); err != nil {
 		return err
 	}
 	for _, e := range result.Entries {
-		console, err := rollout.Consoles.Get(ctx, account.Table, e.ID)
+		console, err := groupstate.Consoles.Get(ctx, account.Table, e.ID)
 		if err != nil {
 			return err
 		}

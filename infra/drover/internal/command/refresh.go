@@ -10,7 +10,7 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/infra/drover/internal/host"
-	"github.com/nodedrover/drover/shared/deployment"
+	"github.com/nodedrover/drover/shared/records/deployment"
 )
 
 func refreshCommand(h *host.Host) *cobra.Command {

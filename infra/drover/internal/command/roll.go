@@ -8,9 +8,9 @@ import (
 
 	"github.com/nodedrover/drover/infra/drover/internal/host"
 	"github.com/nodedrover/drover/infra/drover/internal/steer"
-	"github.com/nodedrover/drover/shared/ami"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/image/ami"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
 	"github.com/nodedrover/drover/shared/yamldoc"
 )
 
@@ -25,7 +25,7 @@ ones included. Disruption budgets hold as in any rollout.
 
 With --image, one group takes an image that its selectors offer now, without
 waiting for images.minimumAge, and keeps it until a newer one has aged.`,
-		concerns: func(s rollout.State) bool { return s.Phase != rollout.Unmanaged },
+		concerns: func(s groupstate.State) bool { return s.Phase != groupstate.Unmanaged },
 		nothing:  "no group selects an image, so there is nothing to roll",
 	}
 	cmd := s.command(h)

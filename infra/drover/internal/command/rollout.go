@@ -12,8 +12,8 @@ import (
 
 	"github.com/nodedrover/drover/infra/drover/internal/host"
 	"github.com/nodedrover/drover/infra/drover/internal/steer"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 // A steering is one of the commands that steer a rollout.
@@ -21,7 +21,7 @@ type steering struct {
 	intent.Intent
 	short, long string
 	// concerns picks the groups when the command names none; nil picks all.
-	concerns func(rollout.State) bool
+	concerns func(groupstate.State) bool
 	// nothing says that no group was picked.
 	nothing string
 	wait    time.Duration
@@ -61,7 +61,7 @@ func rollbackCommand(h *host.Host) *cobra.Command {
 		long: `Restore the last good launch templates, quarantine the newer ones, and replace
 the nodes that run them. With no group, it concerns only the groups whose
 rollout is promoted and unfinished: name a group to undo a finished one.`,
-		concerns: func(s rollout.State) bool { return s.Trial || s.Run != nil && s.Run.Step == rollout.Replace },
+		concerns: func(s groupstate.State) bool { return s.Trial || s.Run != nil && s.Run.Step == groupstate.Replace },
 		nothing:  "no group has a promoted rollout in flight; name a group to undo its last finished one",
 	}).command(h)
 }
@@ -115,7 +115,7 @@ func (s *steering) run(ctx context.Context, h *host.Host, names []string) error 
 	}
 	var intents []intent.Intent
 	for _, g := range groups {
-		if len(names) > 0 || g.Value.Phase != rollout.Releasing && (s.concerns == nil || s.concerns(g.Value)) {
+		if len(names) > 0 || g.Value.Phase != groupstate.Releasing && (s.concerns == nil || s.concerns(g.Value)) {
 			s.Group = g.ID
 			intents = append(intents, s.Intent)
 		}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/nodedrover/drover/infra/drover/internal/host"
 	"github.com/nodedrover/drover/shared/manifest"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/state"
 	"github.com/nodedrover/drover/shared/yamldoc"
 )
 

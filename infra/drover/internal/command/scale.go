@@ -16,9 +16,9 @@ import (
 
 	"github.com/nodedrover/drover/infra/drover/internal/host"
 	"github.com/nodedrover/drover/infra/drover/internal/steer"
-	"github.com/nodedrover/drover/shared/intent"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 type resizeFlags struct {
@@ -46,7 +46,7 @@ and removes them by name. "drover status" follows the drains.`,
 			if err != nil || size < 0 {
 				return host.Misusef("the size must be a whole number from 0, not %q", args[1])
 			}
-			return flags.ask(cmd.Context(), h, func(ctx context.Context, account host.Account, set *nodegroup.Set) ([]intent.Intent, error) {
+			return flags.ask(cmd.Context(), h, func(ctx context.Context, account host.Account, set *asg.Set) ([]intent.Intent, error) {
 				g, err := oneGroup(set, args[0])
 				if err != nil {
 					return nil, err
@@ -57,7 +57,7 @@ and removes them by name. "drover status" follows the drains.`,
 	})
 }
 
-func oneGroup(set *nodegroup.Set, name string) (*nodegroup.Group, error) {
+func oneGroup(set *asg.Set, name string) (*asg.Group, error) {
 	groups := set.Of(name)
 	switch g := set.Group(name); {
 	case g != nil:
@@ -80,14 +80,14 @@ desired capacity. A node is a Node's name or an instance id. If one is in no
 group, or a group would fall below its minimum, none is removed.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.ask(cmd.Context(), h, func(ctx context.Context, account host.Account, set *nodegroup.Set) ([]intent.Intent, error) {
+			return flags.ask(cmd.Context(), h, func(ctx context.Context, account host.Account, set *asg.Set) ([]intent.Intent, error) {
 				return removals(ctx, h.KubeOf(account), set, args)
 			})
 		},
 	})
 }
 
-func removals(ctx context.Context, client *kube.Client, set *nodegroup.Set, nodes []string) (intents []intent.Intent, err error) {
+func removals(ctx context.Context, client *kube.Client, set *asg.Set, nodes []string) (intents []intent.Intent, err error) {
 	byGroup := map[string][]string{}
 	for _, name := range nodes {
 		id := name
@@ -114,7 +114,7 @@ func removals(ctx context.Context, client *kube.Client, set *nodegroup.Set, node
 }
 
 // ask submits the intents that are made from the groups as they are now.
-func (f *resizeFlags) ask(ctx context.Context, h *host.Host, want func(context.Context, host.Account, *nodegroup.Set) ([]intent.Intent, error)) error {
+func (f *resizeFlags) ask(ctx context.Context, h *host.Host, want func(context.Context, host.Account, *asg.Set) ([]intent.Intent, error)) error {
 	if err := checkReason(f.reason); err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (f *resizeFlags) ask(ctx context.Context, h *host.Host, want func(context.C
 	if err != nil {
 		return err
 	}
-	set, err := nodegroup.Discover(ctx, autoscaling.NewFromConfig(account.AWS), account.Config)
+	set, err := asg.Discover(ctx, autoscaling.NewFromConfig(account.AWS), account.Config)
 	if err != nil {
 		return err
 	}

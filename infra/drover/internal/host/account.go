@@ -12,10 +12,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"github.com/nodedrover/drover/shared/clock"
-	"github.com/nodedrover/drover/shared/function"
 	"github.com/nodedrover/drover/shared/kube/kubeconfig"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/clock"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 // An Account is what a function would be given, with the user's credentials.

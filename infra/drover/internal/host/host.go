@@ -10,8 +10,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/function"
 	"github.com/nodedrover/drover/shared/manifest"
+	"github.com/nodedrover/drover/shared/platform/function"
 )
 
 // A Host serves one run of one command.

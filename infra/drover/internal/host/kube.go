@@ -3,9 +3,9 @@ package host
 import (
 	"context"
 
-	"github.com/nodedrover/drover/shared/clock"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/kubeconfig"
+	"github.com/nodedrover/drover/shared/platform/clock"
 )
 
 // Kube returns a client for the cluster. With --kubeconfig it needs neither the

@@ -6,9 +6,9 @@ import (
 	udiff "github.com/aymanbagabas/go-udiff"
 	"sigs.k8s.io/yaml"
 
-	"github.com/nodedrover/drover/shared/inventory"
-	"github.com/nodedrover/drover/shared/launchtemplate"
-	"github.com/nodedrover/drover/shared/userdata"
+	"github.com/nodedrover/drover/shared/template/existing"
+	"github.com/nodedrover/drover/shared/template/render"
+	"github.com/nodedrover/drover/shared/template/userdata"
 )
 
 // A Change says how a template differs from what its group launches.
@@ -35,9 +35,9 @@ const (
 	showAll
 )
 
-func compare(live inventory.Version, next launchtemplate.Template, show disclosure) (Change, string) {
+func compare(live existing.Version, next render.Template, show disclosure) (Change, string) {
 	// EC2 may return drover's own version in other words than it was sent.
-	if live.Holds(next) || string(launchtemplate.JSON(live.Data)) == string(launchtemplate.JSON(next.Data)) {
+	if live.Holds(next) || string(render.JSON(live.Data)) == string(render.JSON(next.Data)) {
 		return None, ""
 	}
 	showLive := show
@@ -53,10 +53,10 @@ func compare(live inventory.Version, next launchtemplate.Template, show disclosu
 }
 
 // readable spells content as YAML, and ends it with the user data decoded.
-func readable(data launchtemplate.Data, mask *userdata.Mask, show disclosure) string {
+func readable(data render.Data, mask *userdata.Mask, show disclosure) string {
 	encoded := data.UserData
 	data.UserData = nil
-	fields, _ := yaml.JSONToYAML(launchtemplate.JSON(data)) // It is valid JSON.
+	fields, _ := yaml.JSONToYAML(render.JSON(data)) // It is valid JSON.
 	if encoded == nil {
 		return string(fields)
 	}

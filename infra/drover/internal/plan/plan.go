@@ -15,18 +15,18 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/shared/ami"
-	"github.com/nodedrover/drover/shared/blueprint"
-	"github.com/nodedrover/drover/shared/catalog"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/family"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/inventory"
-	"github.com/nodedrover/drover/shared/launchtemplate"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/quarantine"
-	"github.com/nodedrover/drover/shared/rollout"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/image/ami"
+	"github.com/nodedrover/drover/shared/image/catalog"
+	"github.com/nodedrover/drover/shared/image/quarantine"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/template/desired"
+	"github.com/nodedrover/drover/shared/template/existing"
+	"github.com/nodedrover/drover/shared/template/render"
 )
 
 // A Plan is read by scripts, as JSON: fields may be added, never renamed.
@@ -44,10 +44,10 @@ type Group struct {
 	Warnings  []string   `json:"warnings"`
 	Templates []Template `json:"templates"`
 
-	AutoScalingGroup string                   `json:"autoScalingGroup"`
-	Exists           bool                     `json:"exists"`
-	Mode             config.Mode              `json:"mode"`
-	LeftOut          []launchtemplate.LeftOut `json:"leftOut"`
+	AutoScalingGroup string           `json:"autoScalingGroup"`
+	Exists           bool             `json:"exists"`
+	Mode             config.Mode      `json:"mode"`
+	LeftOut          []render.LeftOut `json:"leftOut"`
 	// PassedOver says why the other candidate images lost.
 	PassedOver []catalog.Passed `json:"passedOver"`
 }
@@ -93,8 +93,8 @@ type planner struct {
 	Options
 	config *config.Config
 	// versions holds what has been read of every group's templates.
-	versions   *inventory.Reader
-	survey     *blueprint.Survey
+	versions   *existing.Reader
+	survey     *desired.Survey
 	records    catalog.Records
 	quarantine quarantine.Set
 }
@@ -102,14 +102,14 @@ type planner struct {
 // Make plans every group. It fails only when what they all need cannot be read.
 func Make(ctx context.Context, env function.Env, table *state.Table, options Options) (Plan, error) {
 	compute := ec2.NewFromConfig(env.AWS)
-	survey, err := blueprint.Take(ctx, env, blueprint.Sources{
+	survey, err := desired.Take(ctx, env, desired.Sources{
 		EC2: compute, IAM: iam.NewFromConfig(env.AWS), EKS: eks.NewFromConfig(env.AWS),
 		AutoScaling: autoscaling.NewFromConfig(env.AWS), Table: table,
 	})
 	if err != nil {
 		return Plan{}, err
 	}
-	p := planner{Options: options, config: env.Config, versions: inventory.NewReader(compute), survey: survey}
+	p := planner{Options: options, config: env.Config, versions: existing.NewReader(compute), survey: survey}
 	sources := catalog.Sources{SSM: ssm.NewFromConfig(env.AWS), EC2: compute, Table: table, Launched: p.launched(ctx)}
 	resolution, err := catalog.Resolve(ctx, sources, env.Config, survey.Cluster.Version, env.Clock.Now())
 	if err != nil {
@@ -126,12 +126,12 @@ func Make(ctx context.Context, env function.Env, table *state.Table, options Opt
 
 // launched reads from AWS what each NodeGroup launches, since before a deploy no
 // record says. A group that cannot be read here fails again when it is planned.
-func (p planner) launched(ctx context.Context) map[string][]rollout.LaunchedImage {
-	images := map[string][]rollout.LaunchedImage{}
+func (p planner) launched(ctx context.Context) map[string][]groupstate.LaunchedImage {
+	images := map[string][]groupstate.LaunchedImage{}
 	for _, target := range p.survey.Targets {
 		launches, _ := p.survey.Launches(ctx, target, p.versions)
 		for _, l := range launches {
-			images[target.Spec.Name] = append(images[target.Spec.Name], rollout.Launched(l.Version))
+			images[target.Spec.Name] = append(images[target.Spec.Name], groupstate.Launched(l.Version))
 		}
 	}
 	return images
@@ -141,7 +141,7 @@ func (p planner) launched(ctx context.Context) map[string][]rollout.LaunchedImag
 func newGroup(spec *config.NodeGroup, name string, exists bool) Group {
 	return Group{
 		Name: spec.Name, AutoScalingGroup: name, Exists: exists, Mode: spec.Rollout.Mode,
-		Warnings: []string{}, Templates: []Template{}, LeftOut: []launchtemplate.LeftOut{}, PassedOver: []catalog.Passed{},
+		Warnings: []string{}, Templates: []Template{}, LeftOut: []render.LeftOut{}, PassedOver: []catalog.Passed{},
 	}
 }
 
@@ -183,7 +183,7 @@ func (p planner) withoutImages(spec *config.NodeGroup) []Group {
 	return groups
 }
 
-func (p planner) group(ctx context.Context, target blueprint.Target) Group {
+func (p planner) group(ctx context.Context, target desired.Target) Group {
 	g, record := newGroup(target.Spec, target.Name, target.Live != nil || target.Refusal != nil), p.records[target.Spec.Name]
 	b, err := p.survey.Draw(ctx, target, record, p.versions)
 	g.Warnings, g.LeftOut, g.PassedOver = append(g.Warnings, b.Warnings...), append(g.LeftOut, b.LeftOut...), append(g.PassedOver, record.Passed...)
@@ -212,7 +212,7 @@ func (p planner) group(ctx context.Context, target blueprint.Target) Group {
 }
 
 // add compares a planned template with what the group launches in its place, and appends it.
-func (p planner) add(ctx context.Context, g *Group, target blueprint.Target, t blueprint.Template, out Template) error {
+func (p planner) add(ctx context.Context, g *Group, target desired.Target, t desired.Template, out Template) error {
 	if t.Live == nil {
 		g.Templates = append(g.Templates, out)
 		return nil
@@ -236,8 +236,8 @@ func (p planner) add(ctx context.Context, g *Group, target blueprint.Target, t b
 }
 
 // launchesAny reports whether the live group launches any of the template's types.
-func launchesAny(target blueprint.Target, t blueprint.Template) bool {
-	return target.Spec.Adopted() || slices.ContainsFunc(target.Live.Slots(), func(slot nodegroup.Slot) bool {
+func launchesAny(target desired.Target, t desired.Template) bool {
+	return target.Spec.Adopted() || slices.ContainsFunc(target.Live.Slots(), func(slot asg.Slot) bool {
 		return slices.ContainsFunc(slot.InstanceTypes, func(name string) bool { return slices.Contains(t.InstanceTypes, name) })
 	})
 }
@@ -253,18 +253,18 @@ func (p planner) disclosure(spec *config.NodeGroup) disclosure {
 	return showNone
 }
 
-func planned(t blueprint.Template, record catalog.Record) Template {
+func planned(t desired.Template, record catalog.Record) Template {
 	choice, _ := record.Choice(t.Image.ID)
 	return Template{
-		InstanceTypes: append([]string{}, t.InstanceTypes...), Data: launchtemplate.JSON(t.Data), Allocatable: t.Allocatable,
+		InstanceTypes: append([]string{}, t.InstanceTypes...), Data: render.JSON(t.Data), Allocatable: t.Allocatable,
 		Name: t.Name, Image: Image{t.Image.ID, t.Image.Name, choice.Why}, Change: New,
 	}
 }
 
 // held shows what the group goes on launching.
-func held(t blueprint.Template) Template {
+func held(t desired.Template) Template {
 	return Template{
-		InstanceTypes: append([]string{}, t.InstanceTypes...), Data: launchtemplate.JSON(t.Live.Data), Allocatable: t.Allocatable,
+		InstanceTypes: append([]string{}, t.InstanceTypes...), Data: render.JSON(t.Live.Data), Allocatable: t.Allocatable,
 		Name: t.Live.TemplateName, Change: None, Live: t.Live.Ref().String(), LiveImage: t.Live.ImageID(),
 		Image: Image{ID: t.Live.ImageID(), Why: "kept until a selected image meets images.minimumAge"},
 	}

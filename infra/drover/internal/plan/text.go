@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/infra/drover/internal/host"
-	"github.com/nodedrover/drover/shared/catalog"
+	"github.com/nodedrover/drover/shared/image/catalog"
 )
 
 // Write spells the plan for a person, without its warnings.

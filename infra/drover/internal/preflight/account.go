@@ -13,10 +13,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 	kmstypes "github.com/aws/aws-sdk-go-v2/service/kms/types"
 
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/nodeclass"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/aws/selectors"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 func (c *check) describeSubnets(ctx context.Context, ids []string) ([]types.Subnet, error) {
@@ -41,7 +41,7 @@ func (c *check) subnets(ctx context.Context) error {
 	// A node takes an address for each pod that it can hold.
 	const scarce = 100
 	cfg := c.env.Config
-	resolver := nodeclass.NewResolver(ec2.NewFromConfig(c.env.AWS), iam.NewFromConfig(c.env.AWS), cfg, c.env.AWS.Region)
+	resolver := selectors.NewResolver(ec2.NewFromConfig(c.env.AWS), iam.NewFromConfig(c.env.AWS), cfg, c.env.AWS.Region)
 	seen := map[string]bool{}
 	for _, g := range cfg.NodeGroups {
 		if g.Adopted() || seen[g.NodeClass] {
@@ -111,7 +111,7 @@ func (c *check) key(ctx context.Context, class, id string) error {
 
 func (c *check) hooks(ctx context.Context) error {
 	client := autoscaling.NewFromConfig(c.env.AWS)
-	set, err := nodegroup.Discover(ctx, client, c.env.Config)
+	set, err := asg.Discover(ctx, client, c.env.Config)
 	if err != nil {
 		return err
 	}

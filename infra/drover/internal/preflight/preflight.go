@@ -10,10 +10,10 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/cluster"
-	"github.com/nodedrover/drover/shared/function"
+	"github.com/nodedrover/drover/shared/aws/ekscluster"
 	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/platform/function"
 )
 
 // A Level says how much a finding matters.
@@ -38,7 +38,7 @@ type Finding struct {
 type check struct {
 	env      function.Env
 	kube     *kube.Client
-	cluster  cluster.Info
+	cluster  ekscluster.Info
 	name     string
 	findings []Finding
 }
@@ -51,7 +51,7 @@ func (c *check) add(level Level, fix, format string, args ...any) {
 
 // Run runs every check. It fails only when the cluster cannot be described.
 func Run(ctx context.Context, env function.Env, client *kube.Client) ([]Finding, error) {
-	info, err := cluster.Describe(ctx, eks.NewFromConfig(env.AWS), env.Cluster())
+	info, err := ekscluster.Describe(ctx, eks.NewFromConfig(env.AWS), env.Cluster())
 	if err != nil {
 		return nil, err
 	}

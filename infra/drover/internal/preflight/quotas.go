@@ -12,9 +12,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/servicequotas"
 
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/aws/instancetype"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/instancetype"
-	"github.com/nodedrover/drover/shared/nodegroup"
 )
 
 func (c *check) quotas(ctx context.Context) error {
@@ -33,7 +33,7 @@ func (c *check) concurrency(ctx context.Context) error {
 
 func (c *check) groupQuota(ctx context.Context) error {
 	client := autoscaling.NewFromConfig(c.env.AWS)
-	set, err := nodegroup.Discover(ctx, client, c.env.Config)
+	set, err := asg.Discover(ctx, client, c.env.Config)
 	if err != nil {
 		return err
 	}

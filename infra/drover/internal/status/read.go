@@ -11,15 +11,15 @@ import (
 
 	"github.com/nodedrover/drover/infra/drover/internal/host"
 	"github.com/nodedrover/drover/infra/drover/internal/steer"
-	"github.com/nodedrover/drover/shared/autoscale"
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/catalog"
-	"github.com/nodedrover/drover/shared/deployment"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/intent"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/image/catalog"
+	"github.com/nodedrover/drover/shared/image/quarantine"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/nodegroup"
-	"github.com/nodedrover/drover/shared/quarantine"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/records/autoscale"
+	"github.com/nodedrover/drover/shared/records/deployment"
+	"github.com/nodedrover/drover/shared/records/intent"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // kubePatience keeps a private endpoint from holding up the rest of the status.
@@ -125,7 +125,7 @@ func (r *Reader) quarantine(ctx context.Context, s *Status) error {
 }
 
 func (r *Reader) sizes(ctx context.Context, s *Status) error {
-	set, err := nodegroup.Discover(ctx, autoscaling.NewFromConfig(r.account.AWS), r.account.Config)
+	set, err := asg.Discover(ctx, autoscaling.NewFromConfig(r.account.AWS), r.account.Config)
 	if err != nil {
 		return fmt.Errorf("the sizes are not shown: %w", err)
 	}
@@ -140,7 +140,7 @@ func (r *Reader) sizes(ctx context.Context, s *Status) error {
 	return nil
 }
 
-func sizeOf(g *nodegroup.Group) *Size {
+func sizeOf(g *asg.Group) *Size {
 	size := &Size{Min: g.Min, Max: g.Max, Desired: g.Desired}
 	for _, m := range g.Members {
 		switch {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/shared/autoscale"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/records/autoscale"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 // Status is one look at a cluster.
@@ -24,10 +24,10 @@ type Status struct {
 
 // A Group is one Auto Scaling group.
 type Group struct {
-	Name      string        `json:"name"`
-	NodeGroup string        `json:"nodeGroup"`
-	Phase     rollout.Phase `json:"phase"`
-	Paused    bool          `json:"paused"`
+	Name      string           `json:"name"`
+	NodeGroup string           `json:"nodeGroup"`
+	Phase     groupstate.Phase `json:"phase"`
+	Paused    bool             `json:"paused"`
 	// Size is absent when the group does not exist or could not be read.
 	Size *Size `json:"size,omitzero"`
 	// Images are what drover has pointed the group at.
@@ -69,9 +69,9 @@ type Size struct {
 
 // A Rollout is one in progress.
 type Rollout struct {
-	Step    rollout.Step `json:"step"`
-	Started time.Time    `json:"started"`
-	Images  []string     `json:"images"`
+	Step    groupstate.Step `json:"step"`
+	Started time.Time       `json:"started"`
+	Images  []string        `json:"images"`
 	// Rollback, when set, says why it is going back.
 	Rollback string `json:"rollback,omitzero"`
 	// Downgrade is set when it goes to an earlier build, or to a lower kubelet.
@@ -99,12 +99,12 @@ func (s Status) Busy() bool {
 	return slices.ContainsFunc(s.Groups, func(g Group) bool { return g.busy || len(g.Drains)+len(g.Requests) > 0 })
 }
 
-func fromRecord(name string, record rollout.State) Group {
+func fromRecord(name string, record groupstate.State) Group {
 	g := Group{
 		Name: name, NodeGroup: record.NodeGroup, Phase: record.Phase, Paused: record.Paused,
 		Images: append([]string{}, record.Live.Images()...), Outdated: record.Outdated, Next: record.Next, Blocker: record.Blocker,
 		Problems: []string{}, Drains: []Drain{}, Requests: []string{},
-		busy: record.Run != nil || record.Unwind != nil || len(record.Moves) > 0 || record.Phase == rollout.Releasing,
+		busy: record.Run != nil || record.Unwind != nil || len(record.Moves) > 0 || record.Phase == groupstate.Releasing,
 	}
 	if record.Autoscaled {
 		g.Scaler = &Scaler{Kept: []autoscale.Kept{}}

@@ -9,15 +9,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/intent"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 // Resize returns the intents that bring a group to a size. It never lowers desired
 // capacity past what has launched, since the group would then choose who dies.
-func Resize(ctx context.Context, client *kube.Client, g *nodegroup.Group, size int32) ([]intent.Intent, error) {
+func Resize(ctx context.Context, client *kube.Client, g *asg.Group, size int32) ([]intent.Intent, error) {
 	if size < g.Min || size > g.Max {
 		return nil, fmt.Errorf("%d is outside the bounds of %s", size, g)
 	}
@@ -72,17 +72,17 @@ func costs(ctx context.Context, client *kube.Client) (map[string]int, error) {
 }
 
 // choose takes the cheapest instances, and of equals one from the fullest zone.
-func choose(members []nodegroup.Member, costs map[string]int, units int32) (chosen []string) {
-	left := slices.DeleteFunc(slices.Clone(members), func(m nodegroup.Member) bool { return !m.InService() && !m.Launching() })
+func choose(members []asg.Member, costs map[string]int, units int32) (chosen []string) {
+	left := slices.DeleteFunc(slices.Clone(members), func(m asg.Member) bool { return !m.InService() && !m.Launching() })
 	zones := map[string]int{}
 	for _, m := range left {
 		zones[m.Zone]++
 	}
 	for {
-		if left = slices.DeleteFunc(left, func(m nodegroup.Member) bool { return m.Weight > units || slices.Contains(chosen, m.ID) }); len(left) == 0 {
+		if left = slices.DeleteFunc(left, func(m asg.Member) bool { return m.Weight > units || slices.Contains(chosen, m.ID) }); len(left) == 0 {
 			return chosen
 		}
-		m := slices.MinFunc(left, func(a, b nodegroup.Member) int { return cmp.Or(costs[a.ID]-costs[b.ID], zones[b.Zone]-zones[a.Zone]) })
+		m := slices.MinFunc(left, func(a, b asg.Member) int { return cmp.Or(costs[a.ID]-costs[b.ID], zones[b.Zone]-zones[a.Zone]) })
 		chosen, units = append(chosen, m.ID), units-m.Weight
 		zones[m.Zone]--
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 
 	"github.com/nodedrover/drover/infra/drover/internal/host"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/rollout"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
 	"github.com/nodedrover/drover/shared/yamldoc"
 )
 
@@ -22,13 +22,13 @@ import (
 const Wait = 3 * time.Minute
 
 // A Group is a managed Auto Scaling group's record. Its ID is the group's name.
-type Group = state.Record[rollout.State]
+type Group = state.Record[groupstate.State]
 
 // Groups returns the groups that the names stand for, or all of them, as the
 // deployed functions know them. A name is a NodeGroup's or an Auto Scaling
 // group's; one that is neither is an error.
 func Groups(ctx context.Context, t *state.Table, names ...string) ([]Group, error) {
-	all, err := rollout.States.List(ctx, t)
+	all, err := groupstate.States.List(ctx, t)
 	if err != nil || len(names) == 0 {
 		return all, err
 	}

@@ -18,14 +18,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/nodedrover/drover/shared/capacity"
-	"github.com/nodedrover/drover/shared/clock"
+	"github.com/nodedrover/drover/shared/aws/instance"
+	"github.com/nodedrover/drover/shared/aws/instancetype"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/instance"
-	"github.com/nodedrover/drover/shared/instancetype"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/userdata"
+	"github.com/nodedrover/drover/shared/platform/clock"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/template/allocatable"
+	"github.com/nodedrover/drover/shared/template/userdata"
 )
 
 // Annotations that say how long a pod takes to be ready, and to exit.
@@ -108,7 +108,7 @@ func (m *Moto) register(cfg *config.Config, reader *instancetype.Reader, i insta
 	}
 	node := Node(i.PrivateDNS, i.ID, i.Zone)
 	if spec := cfg.NodeGroup(i.Tags[names.TagGroup]); spec != nil {
-		predicted := capacity.New(cfg.Cluster, cfg.NodeClass(spec.NodeClass), spec).Node(set.Types[i.Type])
+		predicted := allocatable.New(cfg.Cluster, cfg.NodeClass(spec.NodeClass), spec).Node(set.Types[i.Type])
 		node.Status.Capacity, node.Status.Allocatable = predicted.Capacity, predicted.Allocatable
 		maps.Copy(node.Labels, userdata.Labels(spec))
 		for _, t := range spec.Taints {

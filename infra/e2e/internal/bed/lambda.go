@@ -22,9 +22,9 @@ import (
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/function"
 	"github.com/nodedrover/drover/shared/manifest"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // concurrency is a new account's.

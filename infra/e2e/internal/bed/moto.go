@@ -26,10 +26,10 @@ import (
 
 	"github.com/aws/aws-lambda-go/cfn"
 
-	"github.com/nodedrover/drover/shared/clock"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/clock"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 //go:embed moto.py

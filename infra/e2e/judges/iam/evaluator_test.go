@@ -14,7 +14,7 @@ import (
 	"github.com/nodedrover/drover/functions"
 	"github.com/nodedrover/drover/infra/e2e/internal/bed"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // The evaluator's answers.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/quarantine"
+	"github.com/nodedrover/drover/shared/image/quarantine"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 // A story is a life of the stack in the sandbox. A step that does not reach its

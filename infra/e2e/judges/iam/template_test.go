@@ -13,7 +13,7 @@ import (
 
 	"github.com/nodedrover/drover/functions"
 	"github.com/nodedrover/drover/infra/e2e/internal/bed"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // A policy is an IAM policy document.

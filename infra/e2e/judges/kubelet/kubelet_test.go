@@ -19,7 +19,7 @@ import (
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/manifest"
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
-	"github.com/nodedrover/drover/shared/userdata"
+	"github.com/nodedrover/drover/shared/template/userdata"
 	"github.com/nodedrover/drover/shared/yamldoc"
 )
 

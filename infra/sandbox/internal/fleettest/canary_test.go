@@ -17,10 +17,10 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/quarantine"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/image/quarantine"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 func (w world) notified() (subjects string) {
@@ -44,7 +44,7 @@ func TestAnImageThatNeverJoinsCostsOneCanaryAndIsRemembered(t *testing.T) {
 	w.want(barred && len(w.Journal.Canaries) == 1 && slices.Equal(old, w.web().Members()), "got %+v and %d canaries", entry, len(w.Journal.Canaries))
 	w.ask(intent.Intent{Kind: intent.Roll, Group: "prod-works"})
 	w.Run(time.Hour)
-	consoles, err := rollout.Consoles.Values(context.Background(), w.State())
+	consoles, err := groupstate.Consoles.Values(context.Background(), w.State())
 	w.must(err)
 	w.want(len(w.Journal.Canaries) == 1 && strings.Contains(consoles[0].Output, "kubelet.service: Failed") && w.notified() == "Started;Rejected;", "got %+v and %s", consoles, w.notified())
 	good := w.release(false)
@@ -188,7 +188,7 @@ func TestARollbackToADeregisteredImageHalts(t *testing.T) {
 	w.ask(intent.Intent{Kind: intent.Rollback})
 	w.awaitBlocker(5*time.Minute, good+" can no longer be launched")
 	w.Run(30 * time.Minute)
-	w.want(w.state().Phase == rollout.Halted && slices.Equal(members, w.web().Members(inService)) && w.web().Launchable() == nil, "got %+v", w.state())
+	w.want(w.state().Phase == groupstate.Halted && slices.Equal(members, w.web().Members(inService)) && w.web().Launchable() == nil, "got %+v", w.state())
 }
 
 func TestNothingStartsDuringAnUpgradeAndSkewIsCheckedAgainAtPromotion(t *testing.T) {
@@ -229,7 +229,7 @@ func TestADaemonSetThatFailsOnTheOldNodesTooDoesNotFailACanary(t *testing.T) {
 	w := prepare(t, sandboxtest.Options{}, web("rollout: {bake: 1m, mode: prove}"), group("works", "rollout: {mode: report}"))
 	w.Instances.Boot = func(i *instances.Instance, m *k8s.Machine) { m.CrashPods = i.Tags[names.TagGroup] == "web" }
 	w.deploy().release(false)
-	w.await(time.Hour, "a verdict", func() bool { return w.state().Phase == rollout.Proved || len(w.quarantined()) > 0 })
+	w.await(time.Hour, "a verdict", func() bool { return w.state().Phase == groupstate.Proved || len(w.quarantined()) > 0 })
 	w.want(len(w.quarantined()) == 0, "got %+v", w.quarantined())
 }
 
@@ -266,7 +266,7 @@ func TestAnAlarmBeforeTheFirstNewNodeStopsTheRolloutAndCondemnsNothing(t *testin
 	w.CloudWatch.Set("errors", cloudwatch.StateValueOk)
 	w.Instances.Shortages = nil
 	w.Run(time.Hour)
-	w.want(len(w.quarantined()) == 0 && w.state().Phase == rollout.Held && slices.Equal(old, w.web().Members(inService)), "got %+v and %+v", w.quarantined(), w.state())
+	w.want(len(w.quarantined()) == 0 && w.state().Phase == groupstate.Held && slices.Equal(old, w.web().Members(inService)), "got %+v and %+v", w.quarantined(), w.state())
 }
 
 func TestAGroupKeepsItsPolicyWhileItsNewImageIsTooYoung(t *testing.T) {

@@ -13,11 +13,11 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/intent"
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/metric"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/metric"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 func (w world) remove(m *scaling.Member) {

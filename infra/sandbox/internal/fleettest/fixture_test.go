@@ -21,13 +21,13 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/drain"
 	"github.com/nodedrover/drover/shared/family"
-	"github.com/nodedrover/drover/shared/intent"
+	"github.com/nodedrover/drover/shared/image/quarantine"
+	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/quarantine"
-	"github.com/nodedrover/drover/shared/rollout"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 const (
@@ -143,9 +143,9 @@ func (w world) web() *scaling.Group { return w.Group(w.Config.NodeGroups[0].Name
 
 func (w world) first() *scaling.Member { return w.web().Members(inService)[0] }
 
-func (w world) state() rollout.State {
+func (w world) state() groupstate.State {
 	w.t.Helper()
-	r, err := rollout.States.Get(context.Background(), w.State(), w.web().Name)
+	r, err := groupstate.States.Get(context.Background(), w.State(), w.web().Name)
 	w.must(err)
 	return r.Value
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	sandbox "github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/model"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/kube/nodemodel"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 const followsImages = "amiSelectorTerms: [{alias: al2023@latest}]"
@@ -28,7 +28,7 @@ func TestACreatedGroupHasItsPolicyHooksAndTagsFromTheStart(t *testing.T) {
 	w.want(len(overrides) == 2 && *overrides[0].LaunchTemplateSpecification.LaunchTemplateId != *overrides[1].LaunchTemplateSpecification.LaunchTemplateId, "got %+v", overrides)
 	w.want(w.first().Spot && *g.Settings.Context == "abc" && len(w.Journal.Hooks) == 3 && len(w.Journal.Canaries) == 0, "the first instances were not gated, or are not spot")
 	for key, want := range map[string]string{
-		names.TagCluster: "prod", names.ClusterTag("prod"): "owned", model.TagPrefix + "label/team": "a", model.TagPrefix + "taint/team": "a:NoSchedule", model.TagPrefix + "resources/pods": "29",
+		names.TagCluster: "prod", names.ClusterTag("prod"): "owned", nodemodel.TagPrefix + "label/team": "a", nodemodel.TagPrefix + "taint/team": "a:NoSchedule", nodemodel.TagPrefix + "resources/pods": "29",
 	} {
 		w.want(tags[key] == want, "the tag %s is %q, not %q", key, tags[key], want)
 	}

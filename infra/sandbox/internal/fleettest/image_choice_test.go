@@ -14,9 +14,9 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	simulated "github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/built"
 	"github.com/nodedrover/drover/shared/family"
-	"github.com/nodedrover/drover/shared/quarantine"
+	"github.com/nodedrover/drover/shared/image/quarantine"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/faults"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 // An order passes through three functions, and anything may be lost on the way.

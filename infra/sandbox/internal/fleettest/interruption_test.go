@@ -10,7 +10,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
 	sandbox "github.com/nodedrover/drover/infra/sandbox/internal/world"
-	"github.com/nodedrover/drover/shared/drain"
+	"github.com/nodedrover/drover/shared/kube/drain"
 )
 
 func TestAWarningForAnotherClustersInstanceCausesNoWriteAndNoRetry(t *testing.T) {

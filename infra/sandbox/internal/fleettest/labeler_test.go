@@ -13,7 +13,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
 	sandbox "github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/shared/feature/nfd"
-	"github.com/nodedrover/drover/shared/model"
+	"github.com/nodedrover/drover/shared/kube/nodemodel"
 )
 
 func rules(list string) string {
@@ -89,7 +89,7 @@ func TestAFeatureThatIsCertainScalesAGroupFromZero(t *testing.T) {
 		"{name: wide, labels: {wide: 'true'}, matchFeatures: [{feature: ec2.instance, matchExpressions: {vcpus: {op: Gt, value: ['2']}}}]}, "+
 			"{name: kernel, labels: {modern: 'true'}, matchFeatures: [{feature: kernel.version}]}"))
 	tags := w.Group("wide").Tags()
-	w.want(tags[model.TagPrefix+"label/"+nfd.Prefix+"wide"] == "true" && tags[model.TagPrefix+"label/"+nfd.Prefix+"modern"] == "", "got %v", tags)
+	w.want(tags[nodemodel.TagPrefix+"label/"+nfd.Prefix+"wide"] == "true" && tags[nodemodel.TagPrefix+"label/"+nfd.Prefix+"modern"] == "", "got %v", tags)
 	w.Kube.Deploy(k8s.Workload{Name: "needy", Replicas: 1, NodeSelector: map[string]string{nfd.Prefix + "wide": "true"}})
 	w.awaitPods("needy")
 	w.want(w.web().Desired() == 0 && w.Group("wide").Desired() == 1, "the wrong group grew")
@@ -102,6 +102,6 @@ func TestFeatureTagsStayWithinTheLimitOfFifty(t *testing.T) {
 	}
 	w := start(t, web("labels: {team: a}"), rules("{name: many, labels: {"+labels+"}}"))
 	tags := w.web().Tags()
-	w.want(len(tags) == 49 && tags[model.TagPrefix+"label/team"] == "a" && w.label("k59") == "v", "got %d tags", len(tags))
+	w.want(len(tags) == 49 && tags[nodemodel.TagPrefix+"label/team"] == "a" && w.label("k59") == "v", "got %d tags", len(tags))
 	w.must(w.Destroy())
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
 	sandboxworld "github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/aws/instance"
+	"github.com/nodedrover/drover/shared/aws/instancetype"
+	"github.com/nodedrover/drover/shared/aws/selectors"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/instance"
-	"github.com/nodedrover/drover/shared/instancetype"
-	"github.com/nodedrover/drover/shared/nodeclass"
-	"github.com/nodedrover/drover/shared/nodegroup"
 )
 
 // Each read here is given more ids or names than AWS takes in one call.
@@ -58,7 +58,7 @@ func TestClassesMayNameMoreSubnetsThanOneFilterTakes(t *testing.T) {
 		cfg.NodeClasses = append(cfg.NodeClasses, class)
 	}
 	account := w.Operator().AWS
-	resolver := nodeclass.NewResolver(ec2.NewFromConfig(account), iam.NewFromConfig(account), &cfg, account.Region)
+	resolver := selectors.NewResolver(ec2.NewFromConfig(account), iam.NewFromConfig(account), &cfg, account.Region)
 	for i := range cfg.NodeClasses {
 		resolved, err := resolver.Resolve(t.Context(), &cfg.NodeClasses[i], config.OnDemand)
 		w.want(err == nil && len(resolved.Subnets) == 30, "class %d: got %d subnets and %v, want 30", i, len(resolved.Subnets), err)
@@ -72,7 +72,7 @@ func TestMoreGroupsAreFoundByNameThanOneCallTakes(t *testing.T) {
 		manifests = append(manifests, adopted(fmt.Sprint("g", n), fmt.Sprintf("adopt: {name: workers-%d}", n)))
 	}
 	w := prepare(t, sandboxtest.Options{}, strings.Join(manifests, "\n---\n"))
-	set, err := nodegroup.Discover(t.Context(), autoscaling.NewFromConfig(w.Operator().AWS), w.Config)
+	set, err := asg.Discover(t.Context(), autoscaling.NewFromConfig(w.Operator().AWS), w.Config)
 	w.must(err)
 	w.want(len(set.Groups) == 101, "got %d groups, want 101", len(set.Groups))
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/deployment"
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
+	"github.com/nodedrover/drover/shared/records/deployment"
 )
 
 func TestAFailedUpdateGoesBackToTheOldConfiguration(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/intent"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 func (w world) resized() bool {

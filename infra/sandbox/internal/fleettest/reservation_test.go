@@ -9,7 +9,7 @@ import (
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/built"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 var reservedClass = class("capacityReservationSelectorTerms: [{tags: {use: web}}]")

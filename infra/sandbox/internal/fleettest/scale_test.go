@@ -16,10 +16,10 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/drain"
-	"github.com/nodedrover/drover/shared/intent"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 // BenchmarkScale grows the nodes tenfold, and then the groups. Time and bytes

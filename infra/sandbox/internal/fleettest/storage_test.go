@@ -17,9 +17,9 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
 	sandboxworld "github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/built"
 	"github.com/nodedrover/drover/shared/family"
-	"github.com/nodedrover/drover/shared/model"
+	"github.com/nodedrover/drover/shared/kube/nodemodel"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // A disk of 200 GiB offers 179Gi, once kubelet has kept back 1 GiB and a tenth.
@@ -67,7 +67,7 @@ func TestACreatedGroupsStorageIsWhatEC2Creates(t *testing.T) {
 			w.SSM.Set("/own", w.EC2.AddImage(compute.ImageSpec{RootDevice: "/dev/sda1", RootGiB: 200}).ID())
 			w.deploy()
 
-			tag := w.web().Tags()[model.TagPrefix+"resources/ephemeral-storage"]
+			tag := w.web().Tags()[nodemodel.TagPrefix+"resources/ephemeral-storage"]
 			w.want(tag == offeredBy200GiB, "Cluster Autoscaler is told of %s, want %s", tag, offeredBy200GiB)
 			build, err := built.Builds.Get(context.Background(), w.State(), w.web().Name)
 			w.must(err)

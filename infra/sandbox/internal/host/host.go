@@ -15,7 +15,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/queues"
 	"github.com/nodedrover/drover/infra/sandbox/internal/sim"
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
-	"github.com/nodedrover/drover/shared/function"
+	"github.com/nodedrover/drover/shared/platform/function"
 )
 
 const (

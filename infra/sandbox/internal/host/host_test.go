@@ -17,8 +17,8 @@ import (
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/infra/sandbox/internal/host"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 type handler func(context.Context, function.Env, json.RawMessage) (any, error)

@@ -17,7 +17,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/internal/sim"
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // The groups that drover must leave alone.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/quarantine"
+	"github.com/nodedrover/drover/shared/image/quarantine"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // watchDoubt checks that nothing sound was condemned or abandoned, whichever reads

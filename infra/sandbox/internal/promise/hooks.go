@@ -9,7 +9,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // watchTerminations checks that each terminate hook was completed, when the node

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // watchLeftovers checks that work which has ended left nothing behind.

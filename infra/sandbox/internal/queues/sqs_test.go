@@ -11,7 +11,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/queues"
 	"github.com/nodedrover/drover/infra/sandbox/internal/sim"
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
-	"github.com/nodedrover/drover/shared/awserr"
+	"github.com/nodedrover/drover/shared/platform/awserr"
 )
 
 func open(t *testing.T) (*sim.Sim, *queues.Queue, *sqs.Client) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 var notes = state.Kind[string]{Name: "note", Format: 1}

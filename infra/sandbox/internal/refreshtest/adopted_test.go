@@ -9,16 +9,16 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
-	"github.com/nodedrover/drover/shared/built"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/family"
-	"github.com/nodedrover/drover/shared/launchtemplate"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/template/built"
+	"github.com/nodedrover/drover/shared/template/render"
 )
 
 const adoptWorkers = "adopt: {name: workers}\namiSelectorTerms: [{alias: al2023@latest}]\n"
 
-func ownersData(image string) launchtemplate.Data {
-	return launchtemplate.Data{
+func ownersData(image string) render.Data {
+	return render.Data{
 		ImageId: &image, UserData: new("H4sIAAAAAAAAA0vOzy0oSi0uTk3hAgCSeWJ3CwAAAA=="), EbsOptimized: new(false),
 		CreditSpecification: &types.CreditSpecificationRequest{CpuCredits: new("standard")},
 	}
@@ -26,23 +26,23 @@ func ownersData(image string) launchtemplate.Data {
 
 // withWorkers returns an account in which somebody else's group follows the
 // latest version of their template, whose image is old.
-func withWorkers(t *testing.T) (world, nodegroup.Ref) {
+func withWorkers(t *testing.T) (world, asg.Ref) {
 	w := prepare(t)
 	old := w.EC2.AddImage(compute.ImageSpec{Age: 90 * day})
-	source := nodegroup.Ref{ID: w.EC2.AddTemplate("workers", ownersData(old.ID()), nil).TemplateID, Version: "$Latest"}
+	source := asg.Ref{ID: w.EC2.AddTemplate("workers", ownersData(old.ID()), nil).TemplateID, Version: "$Latest"}
 	w.createGroup("workers", false, source)
 	return w, source
 }
 
-func (w world) wantCopy(of, copied nodegroup.Ref, image string) {
+func (w world) wantCopy(of, copied asg.Ref, image string) {
 	w.t.Helper()
-	spell := func(ref nodegroup.Ref, image *string) string {
-		data, err := launchtemplate.FromResponse(w.resolve(ref).Data)
+	spell := func(ref asg.Ref, image *string) string {
+		data, err := render.FromResponse(w.resolve(ref).Data)
 		w.must(err)
 		if image != nil {
 			data.ImageId = image
 		}
-		return string(launchtemplate.JSON(data))
+		return string(render.JSON(data))
 	}
 	if diff := cmp.Diff(spell(of, &image), spell(copied, nil)); diff != "" || copied.ID == of.ID {
 		w.t.Errorf("%s is no copy of %s (-want +got)\n%s", copied, of, diff)
@@ -52,7 +52,7 @@ func (w world) wantCopy(of, copied nodegroup.Ref, image string) {
 func TestEachOfAnAdoptedGroupsTemplatesGetsItsOwnCopy(t *testing.T) {
 	w, source := withWorkers(t)
 	arm := w.Images.Latest(family.AL2023, "arm64").ID()
-	second := nodegroup.Ref{ID: w.EC2.AddTemplate("graviton", ownersData(arm), nil).TemplateID, Version: "1"}
+	second := asg.Ref{ID: w.EC2.AddTemplate("graviton", ownersData(arm), nil).TemplateID, Version: "1"}
 	w.point("workers", source, asgtypes.LaunchTemplateOverrides{InstanceType: new("m7g.large"), LaunchTemplateSpecification: second.Specification()})
 	w.deploy(adopted("old", adoptWorkers))
 	templates := w.build("workers").Templates
@@ -71,7 +71,7 @@ func TestACopyFollowsItsSourceAfterTheGroupHasMovedToIt(t *testing.T) {
 		w.deploy(adopted("old", adoptWorkers))
 		first := w.build("workers").Templates[0]
 		if remembered {
-			w.use("workers", built.Use{Sources: map[string]nodegroup.Ref{first.TemplateID: source}})
+			w.use("workers", built.Use{Sources: map[string]asg.Ref{first.TemplateID: source}})
 		}
 		w.point("workers", first.Ref())
 		edited := ownersData(*w.resolve(source).Data.ImageId)
@@ -80,7 +80,7 @@ func TestACopyFollowsItsSourceAfterTheGroupHasMovedToIt(t *testing.T) {
 		w.Run(time.Hour)
 		b := w.build("workers")
 		w.wantCopy(source, b.Templates[0].Ref(), w.recommended())
-		equal(t, b.Templates[0].Ref(), nodegroup.Ref{ID: first.TemplateID, Version: "2"})
+		equal(t, b.Templates[0].Ref(), asg.Ref{ID: first.TemplateID, Version: "2"})
 		equal(t, b.Known, []built.Version{first.Version})
 	}
 }
@@ -115,7 +115,7 @@ func TestATooYoungImageGoesToANewGroupAndNotToALiveOne(t *testing.T) {
 
 func TestAGroupThatDroverDidNotCreateGetsNoTemplateByItsNameAlone(t *testing.T) {
 	w := prepare(t, class(""), group("web", ""))
-	w.createGroup("prod-web", false, nodegroup.Ref{ID: w.EC2.AddTemplate("theirs", ownersData(w.recommended()), nil).TemplateID, Version: "1"})
+	w.createGroup("prod-web", false, asg.Ref{ID: w.EC2.AddTemplate("theirs", ownersData(w.recommended()), nil).TemplateID, Version: "1"})
 	w.deploy()
 	mentions(t, "drover did not create it", w.build("prod-web").Error)
 	equal(t, len(w.EC2.Templates()), 1)

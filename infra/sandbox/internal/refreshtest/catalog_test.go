@@ -9,8 +9,8 @@ import (
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/catalog"
-	"github.com/nodedrover/drover/shared/quarantine"
+	"github.com/nodedrover/drover/shared/image/catalog"
+	"github.com/nodedrover/drover/shared/image/quarantine"
 )
 
 func reason(r catalog.Record, id string) catalog.Reason {

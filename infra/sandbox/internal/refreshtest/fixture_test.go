@@ -17,11 +17,11 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/catalog"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/image/catalog"
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 const (
@@ -132,7 +132,7 @@ func (w world) version(name string) compute.Version {
 	return w.resolve(b.Templates[0].Ref())
 }
 
-func (w world) resolve(ref nodegroup.Ref) compute.Version {
+func (w world) resolve(ref asg.Ref) compute.Version {
 	w.t.Helper()
 	v, err := w.EC2.Resolve(ref.ID, "", ref.Version)
 	w.must(err)
@@ -148,7 +148,7 @@ func (w world) use(name string, use built.Use) {
 }
 
 // createGroup makes an empty Auto Scaling group, as drover's own if owned.
-func (w world) createGroup(name string, owned bool, main nodegroup.Ref, overrides ...types.LaunchTemplateOverrides) {
+func (w world) createGroup(name string, owned bool, main asg.Ref, overrides ...types.LaunchTemplateOverrides) {
 	w.t.Helper()
 	in := &autoscaling.CreateAutoScalingGroupInput{
 		AutoScalingGroupName: &name, MinSize: new(int32(0)), MaxSize: new(int32(5)), VPCZoneIdentifier: w.EC2.Subnets()[0].SubnetId,
@@ -162,7 +162,7 @@ func (w world) createGroup(name string, owned bool, main nodegroup.Ref, override
 	w.Run(5 * time.Second)
 }
 
-func (w world) point(name string, main nodegroup.Ref, overrides ...types.LaunchTemplateOverrides) {
+func (w world) point(name string, main asg.Ref, overrides ...types.LaunchTemplateOverrides) {
 	w.t.Helper()
 	_, err := autoscaling.NewFromConfig(w.Operator().AWS).UpdateAutoScalingGroup(context.Background(),
 		&autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &name, MixedInstancesPolicy: policy(main, overrides...)})
@@ -170,7 +170,7 @@ func (w world) point(name string, main nodegroup.Ref, overrides ...types.LaunchT
 	w.Run(5 * time.Second)
 }
 
-func policy(main nodegroup.Ref, overrides ...types.LaunchTemplateOverrides) *types.MixedInstancesPolicy {
+func policy(main asg.Ref, overrides ...types.LaunchTemplateOverrides) *types.MixedInstancesPolicy {
 	return &types.MixedInstancesPolicy{LaunchTemplate: &types.LaunchTemplate{
 		LaunchTemplateSpecification: main.Specification(),
 		Overrides:                   slices.Concat([]types.LaunchTemplateOverrides{{InstanceType: new("m5.large")}}, overrides),

@@ -15,8 +15,8 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/built"
-	"github.com/nodedrover/drover/shared/nodegroup"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 func numbers(t *compute.Template) (all []int64) {
@@ -97,10 +97,10 @@ func TestAPassThatIsKilledAfterAnyWriteIsFinishedByTheNext(t *testing.T) {
 
 func TestPruningSparesWhatIsInUseAndTheRollbackTarget(t *testing.T) {
 	w := prepare(t, class(""), group("web", "")).deploy()
-	ref := func() nodegroup.Ref { return w.build("prod-web").Templates[0].Ref() }
+	ref := func() asg.Ref { return w.build("prod-web").Templates[0].Ref() }
 	w.release()
 	w.release()
-	w.use("prod-web", built.Use{Keep: []nodegroup.Ref{ref()}})
+	w.use("prod-web", built.Use{Keep: []asg.Ref{ref()}})
 	w.release()
 	w.release()
 	w.createGroup("prod-web", true, ref())

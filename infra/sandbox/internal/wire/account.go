@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/sim"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 // Where the account is. The id is one that AWS's documentation uses.

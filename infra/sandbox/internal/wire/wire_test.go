@@ -12,8 +12,8 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/parameters"
 	"github.com/nodedrover/drover/infra/sandbox/internal/sim"
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
-	"github.com/nodedrover/drover/shared/awserr"
-	"github.com/nodedrover/drover/shared/permission"
+	"github.com/nodedrover/drover/shared/platform/awserr"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 func account(t *testing.T, seed uint64) *wire.Account {

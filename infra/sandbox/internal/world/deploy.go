@@ -12,12 +12,12 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/table"
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/deployment"
 	"github.com/nodedrover/drover/shared/family"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/names"
-	"github.com/nodedrover/drover/shared/permission"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/permission"
+	"github.com/nodedrover/drover/shared/platform/state"
+	"github.com/nodedrover/drover/shared/records/deployment"
 )
 
 // Only leaves all but the named functions out of the next deploy.

@@ -12,8 +12,8 @@ import (
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/infra/sandbox/internal/host"
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/state"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/state"
 )
 
 // Operator names the administrator who runs the command line.

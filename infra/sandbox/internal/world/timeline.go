@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodedrover/drover/shared/metric"
+	"github.com/nodedrover/drover/shared/platform/metric"
 )
 
 // A Line is one entry of the timeline.

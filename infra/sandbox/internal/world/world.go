@@ -26,7 +26,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/topics"
 	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/function"
+	"github.com/nodedrover/drover/shared/platform/function"
 )
 
 // Options vary a world. The zero value is the product as it ships.

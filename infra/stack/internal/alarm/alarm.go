@@ -10,9 +10,9 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/shared/config"
-	"github.com/nodedrover/drover/shared/function"
-	"github.com/nodedrover/drover/shared/metric"
-	"github.com/nodedrover/drover/shared/names"
+	"github.com/nodedrover/drover/shared/platform/function"
+	"github.com/nodedrover/drover/shared/platform/metric"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // longestWindow is as far back as CloudWatch lets an alarm look.

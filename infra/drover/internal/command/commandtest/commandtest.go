@@ -10,7 +10,7 @@ import (
 
 	"github.com/nodedrover/drover/infra/drover/internal/command"
 	"github.com/nodedrover/drover/infra/drover/internal/host"
-	"github.com/nodedrover/drover/shared/function"
+	"github.com/nodedrover/drover/shared/platform/function"
 )
 
 // A Result is what a run left behind.

@@ -1,0 +1,38 @@
+// Package deployment records which configuration is in force.
+//
+// CloudFormation hands the functions a new configuration one by one, and takes
+// it back when an update fails. The groups function acts only on the one that
+// provision has switched to, so a half-finished deploy changes no group.
+package deployment
+
+import (
+	"context"
+
+	"github.com/nodedrover/drover/shared/platform/state"
+)
+
+// A Deployment is the state of the stack.
+type Deployment struct {
+	// Digest is the active configuration's; it is empty before the first deploy.
+	Digest string `json:"digest"`
+	// Uninstall is set once the stack is being deleted: every group is released.
+	Uninstall bool `json:"uninstall,omitzero"`
+}
+
+var deployments = state.Kind[Deployment]{Name: "deployment", Format: 1}
+
+const id = "active"
+
+// Read returns the deployment.
+func Read(ctx context.Context, t *state.Table) (Deployment, error) {
+	r, err := deployments.Get(ctx, t, id)
+	return r.Value, err
+}
+
+// Switch makes d the deployment.
+func Switch(ctx context.Context, t *state.Table, d Deployment) error {
+	return deployments.Update(ctx, t, id, func(stored *Deployment) error {
+		*stored = d
+		return nil
+	})
+}
