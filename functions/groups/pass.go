@@ -100,7 +100,7 @@ func (p *pass) round(ctx context.Context, subjects []*subject, last bool) ([]*su
 	})
 	var again []*subject
 	for i, s := range subjects {
-		if len(s.plan.State.Outbox.Verdicts) > 0 {
+		if len(s.plan.State.Outbox.Condemned) > 0 {
 			p.common.Quarantine.Read = false
 		}
 		p.states[s.name] = s.record
@@ -173,7 +173,7 @@ func (p *pass) deliver(ctx context.Context, s *subject, outcome step) (step, err
 	if err := errors.Join(err, p.store(ctx, s, st)); err != nil {
 		return failed, err
 	}
-	if outcome == waited && (len(owed.Verdicts)+len(owed.Replies) > 0 || !left.IsZero()) {
+	if outcome == waited && (len(owed.Condemned)+len(owed.Replies) > 0 || !left.IsZero()) {
 		return advanced, nil
 	}
 	return outcome, nil

@@ -154,5 +154,5 @@ func (h *handler) hold(g *asg.Group, instance string, since time.Time) drain.Tas
 	order := drain.Forced(g.Name, settings, drainer.Actor, "the group is terminating its instance", since.Add(settings.ForcedDeadline))
 	member, _ := g.Member(instance)
 	doomed := member.State == types.LifecycleStateTerminating || member.State == types.LifecycleStateTerminatingWait
-	return drain.Task{Instance: instance, Generation: h.env.Clock.Now().UnixMilli(), Order: &order, Held: true, Doomed: doomed}
+	return drain.Task{Instance: instance, Generation: h.env.Clock.Now().UnixMilli(), Order: &order, HookWaiting: true, Terminating: doomed}
 }

@@ -87,7 +87,7 @@ func unfinished(nodes []*corev1.Node, held []drain.Task, now time.Time) []drain.
 		if node := byInstance[task.Instance]; node != nil {
 			task.Node, s = node.Name, drain.StatusOf(node)
 		}
-		if waiting[task.Instance] = true; !s.Held || s.Phase != drain.Draining || now.Sub(time.UnixMilli(s.Generation)) > young {
+		if waiting[task.Instance] = true; !s.HookWaiting || s.Phase != drain.Draining || now.Sub(time.UnixMilli(s.Generation)) > young {
 			tasks = append(tasks, task)
 		}
 	}

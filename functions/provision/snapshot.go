@@ -79,9 +79,9 @@ func (s snapshot) examine(l *look, spec *config.NodeGroup, name string) {
 		l.waiting = append(l.waiting, name+" has no launch templates yet")
 	case needsBuild && build.Error != "":
 		l.failed = append(l.failed, name+": "+build.Error)
-	case record.Error != "" && record.Failed == s.digest:
+	case record.Error != "" && record.FailedDigest == s.digest:
 		l.failed = append(l.failed, name+": "+record.Error)
-	case record.Applied != s.digest || s.groups.Group(name) == nil:
+	case record.AppliedDigest != s.digest || s.groups.Group(name) == nil:
 		l.waiting = append(l.waiting, name+" is being set up"+because(record))
 	}
 }

@@ -65,7 +65,7 @@ func (h *handler) read(ctx context.Context, shrink bool) (plan.Snapshot, map[str
 		s.Groups, err = h.readGroups(ctx, set, r, kube.ByInstance(s.Nodes))
 	}
 	if err == nil && shrink {
-		s.Shrink = &plan.Shrinking{Budgets: budgets, Slots: groupstate.Slots(h.env.Config.Cluster.MaxDisrupted, set.Groups, r.rollouts)}
+		s.Shrink = &plan.Shrinking{Budgets: budgets, Slots: groupstate.DrainsAllowed(h.env.Config.Cluster.MaxDisrupted, set.Groups, r.rollouts)}
 		s.Shrink.Owners, err = h.readOwners(ctx, s.Pods)
 	}
 	if err != nil {

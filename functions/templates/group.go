@@ -78,8 +78,8 @@ func (g *group) realize(ctx context.Context, b desired.Blueprint) (built.Build, 
 	for _, subnet := range b.Resolved.Subnets {
 		next.Subnets = append(next.Subnets, built.Subnet{ID: subnet.ID, Zone: subnet.Zone})
 	}
-	next.Held = b.Held()
-	if next.Held {
+	next.AwaitsImage = b.Held()
+	if next.AwaitsImage {
 		return next, nil
 	}
 	if err := g.keepProfile(ctx, b.Resolved.Profile); err != nil {

@@ -48,7 +48,7 @@ func (f *fleet) release(kubelet string) string {
 	return id
 }
 
-func (f *fleet) refresh(orders ...groupstate.ImageOrder) Record {
+func (f *fleet) refresh(orders ...groupstate.ImageRequest) Record {
 	q := question{group: &f.group, selector: config.AMISelector{f.term}}
 	if f.pin != "" {
 		q.selector = config.AMISelector{{ID: f.pin}}
@@ -196,7 +196,7 @@ func TestAnOrderStandsUntilAnImageThatWasNotPassedOverHasAged(t *testing.T) {
 		f.launched = f.release("1.34")
 		f.refresh()
 	}
-	order := groupstate.ImageOrder{ID: "1", Image: old, Newest: f.now}
+	order := groupstate.ImageRequest{ID: "1", Image: old, Newest: f.now}
 	f.now = f.now.Add(2 * day)
 	f.refresh(order)
 	equal(t, f.target(), old)
@@ -216,7 +216,7 @@ func TestTheLaterOfTwoOrdersStands(t *testing.T) {
 	f := newFleet(config.AMITerm{Name: "amazon-eks-node-*"})
 	f.group.Images.MinimumAge = day
 	first, second := f.release("1.34"), f.release("1.34")
-	record := f.refresh(groupstate.ImageOrder{ID: "1", Image: second}, groupstate.ImageOrder{ID: "2", Image: first}, groupstate.ImageOrder{ID: "3", Image: "ami-gone"})
+	record := f.refresh(groupstate.ImageRequest{ID: "1", Image: second}, groupstate.ImageRequest{ID: "2", Image: first}, groupstate.ImageRequest{ID: "3", Image: "ami-gone"})
 	equal(t, f.target(), first)
 	var chosen []string
 	for _, verdict := range record.Verdicts {

@@ -13,7 +13,7 @@ import (
 type liveState struct {
 	launched []groupstate.LaunchedImage
 	// orders are oldest first.
-	orders []groupstate.ImageOrder
+	orders []groupstate.ImageRequest
 }
 
 // liveStates is keyed by NodeGroup. Where seen is not nil, it says what they launch
@@ -22,8 +22,8 @@ func liveStates(states []groupstate.State, seen map[string][]groupstate.Launched
 	all := map[string]liveState{}
 	for _, st := range states {
 		s := all[st.NodeGroup]
-		s.orders = append(s.orders, st.ImageOrders...)
-		slices.SortFunc(s.orders, func(a, b groupstate.ImageOrder) int { return cmp.Compare(a.ID, b.ID) })
+		s.orders = append(s.orders, st.ImageRequests...)
+		slices.SortFunc(s.orders, func(a, b groupstate.ImageRequest) int { return cmp.Compare(a.ID, b.ID) })
 		if seen == nil {
 			s.launch(st.Launches)
 		}

@@ -14,7 +14,7 @@ import (
 )
 
 func (p policy) ordered(id string) bool {
-	return slices.ContainsFunc(p.orders, func(o groupstate.ImageOrder) bool { return o.Image == id })
+	return slices.ContainsFunc(p.orders, func(o groupstate.ImageRequest) bool { return o.Image == id })
 }
 
 // obey puts the images that people asked for in the place of drover's own choices,
@@ -31,7 +31,7 @@ func (p policy) obey(s snapshot, choices map[string]Choice, candidates []candida
 		if len(offers) > 0 {
 			asked = offers[0]
 		}
-		verdict := built.ImageVerdict{Order: order.ID, Group: order.Group}
+		verdict := built.ImageVerdict{Request: order.ID, Group: order.Group}
 		verdict.Refusal = cmp.Or(p.unfit(asked, len(offers) > 0), overtaken(order, own[asked.hardware]))
 		if verdict.Refusal == "" {
 			verdict.Newest = p.newest(asked, own[asked.hardware])
@@ -76,7 +76,7 @@ func (p policy) unfit(c candidate, offered bool) string {
 
 // overtaken says so when drover's own choice has ended an order. That cannot happen
 // before the order has been accepted, which sets its Newest.
-func overtaken(order groupstate.ImageOrder, own Choice) string {
+func overtaken(order groupstate.ImageRequest, own Choice) string {
 	if order.Newest.IsZero() || own.TooYoung || !own.Created.After(order.Newest) {
 		return ""
 	}
@@ -84,10 +84,10 @@ func overtaken(order groupstate.ImageOrder, own Choice) string {
 }
 
 // refuseAll answers the orders of a group whose selector leads nowhere.
-func refuseAll(orders []groupstate.ImageOrder, cause error) []built.ImageVerdict {
+func refuseAll(orders []groupstate.ImageRequest, cause error) []built.ImageVerdict {
 	var verdicts []built.ImageVerdict
 	for _, order := range orders {
-		verdicts = append(verdicts, built.ImageVerdict{Order: order.ID, Group: order.Group, Refusal: "not offered: " + cause.Error()})
+		verdicts = append(verdicts, built.ImageVerdict{Request: order.ID, Group: order.Group, Refusal: "not offered: " + cause.Error()})
 	}
 	return verdicts
 }

@@ -26,7 +26,7 @@ type policy struct {
 
 	// launched are the images that the group gives its new instances.
 	launched []candidate
-	orders   []groupstate.ImageOrder
+	orders   []groupstate.ImageRequest
 }
 
 func (s snapshot) policy(q question) policy {

@@ -21,11 +21,11 @@ type Task struct {
 	Generation int64 `json:"generation"`
 	// Order is a forced drain's, so that it survives an API server that is down.
 	Order *Order `json:"order,omitzero"`
-	// Held is set when the terminate hook of the order's group waits for it.
-	Held bool `json:"held,omitzero"`
-	// Doomed is set when the group was seen terminating the instance, which it never
+	// HookWaiting is set when the terminate hook of the order's group waits for it.
+	HookWaiting bool `json:"held,omitzero"`
+	// Terminating is set when the group was seen terminating the instance, which it never
 	// takes back. The event alone may be an old one.
-	Doomed bool `json:"doomed,omitzero"`
+	Terminating bool `json:"doomed,omitzero"`
 
 	// Heartbeat is when Auto Scaling last confirmed that the hook waits.
 	Heartbeat time.Time `json:"heartbeat,omitzero"`

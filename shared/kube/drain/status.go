@@ -58,8 +58,8 @@ type Status struct {
 	Excluded time.Time `json:"excluded,omitzero"`
 	// Emptied is when the wait for volumes began.
 	Emptied time.Time `json:"emptied,omitzero"`
-	// Held is set when the terminate hook waits for this drain.
-	Held bool `json:"held,omitzero"`
+	// HookWaiting is set when the terminate hook waits for this drain.
+	HookWaiting bool `json:"held,omitzero"`
 	// Generation is that of the one chain of Tasks that works on the Node.
 	Generation int64 `json:"generation,omitzero"`
 }

@@ -19,9 +19,9 @@ func Launched(v built.Version) LaunchedImage {
 	return LaunchedImage{ID: v.ImageID, Name: v.ImageName, Kubelet: v.Kubelet}
 }
 
-// An ImageOrder is a person's `roll --image`. The catalog chooses that image for
+// An ImageRequest is a person's `roll --image`. The catalog chooses that image for
 // as long as the order stands.
-type ImageOrder struct {
+type ImageRequest struct {
 	// ID is the intent's, so orders sort by time.
 	ID    string    `json:"id"`
 	Group string    `json:"group"`

@@ -10,8 +10,8 @@ import (
 	"github.com/nodedrover/drover/shared/template/built"
 )
 
-// A Layout is all that decides what a group launches.
-type Layout struct {
+// A LaunchSpec is all that decides what a group launches.
+type LaunchSpec struct {
 	Templates []built.Template `json:"templates,omitzero"`
 	// The rest is for a created group. An adopted one keeps its owner's policy.
 	InstanceTypes      []string            `json:"instanceTypes,omitzero"`
@@ -20,10 +20,10 @@ type Layout struct {
 }
 
 // IsZero reports whether there is no layout.
-func (l Layout) IsZero() bool { return len(l.Templates) == 0 }
+func (l LaunchSpec) IsZero() bool { return len(l.Templates) == 0 }
 
 // ID identifies the templates' contents, whatever their version numbers.
-func (l Layout) ID() string {
+func (l LaunchSpec) ID() string {
 	hashes := make([]string, len(l.Templates))
 	for i, t := range l.Templates {
 		hashes[i] = t.Hash
@@ -34,12 +34,12 @@ func (l Layout) ID() string {
 }
 
 // Has reports whether one of the templates has that content.
-func (l Layout) Has(hash string) bool {
+func (l LaunchSpec) Has(hash string) bool {
 	return slices.ContainsFunc(l.Templates, func(t built.Template) bool { return t.Hash == hash })
 }
 
 // Images returns the distinct ids of the templates' images.
-func (l Layout) Images() []string {
+func (l LaunchSpec) Images() []string {
 	var ids []string
 	for _, t := range l.Templates {
 		if t.ImageID != "" && !slices.Contains(ids, t.ImageID) {

@@ -13,23 +13,23 @@ import (
 // An Outbox holds what a decision owes to others. It is stored with that
 // decision and emptied afterwards, so each item is delivered at least once.
 type Outbox struct {
-	Verdicts []Verdict `json:"verdicts,omitzero"`
-	Replies  []Reply   `json:"replies,omitzero"`
-	Images   []Image   `json:"images,omitzero"`
-	Notes    []Note    `json:"notes,omitzero"`
+	Condemned []Condemnation   `json:"verdicts,omitzero"`
+	Replies   []Reply          `json:"replies,omitzero"`
+	Images    []PublishedImage `json:"images,omitzero"`
+	Notes     []Note           `json:"notes,omitzero"`
 }
 
 // IsZero reports whether nothing is owed.
 func (o Outbox) IsZero() bool {
-	return len(o.Verdicts)+len(o.Replies)+len(o.Images)+len(o.Notes) == 0
+	return len(o.Condemned)+len(o.Replies)+len(o.Images)+len(o.Notes) == 0
 }
 
 func (o Outbox) clone() Outbox {
-	return Outbox{slices.Clone(o.Verdicts), slices.Clone(o.Replies), slices.Clone(o.Images), slices.Clone(o.Notes)}
+	return Outbox{slices.Clone(o.Condemned), slices.Clone(o.Replies), slices.Clone(o.Images), slices.Clone(o.Notes)}
 }
 
-// A Verdict is an entry for the quarantine.
-type Verdict struct {
+// A Condemnation is an entry for the quarantine.
+type Condemnation struct {
 	Entry quarantine.Entry `json:"entry"`
 	// Canary is the instance whose console output is to be kept.
 	Canary string `json:"canary,omitzero"`
@@ -43,8 +43,8 @@ type Reply struct {
 	Wanted bool `json:"wanted,omitzero"`
 }
 
-// An Image is a proven image id, and the SSM parameter that it goes to.
-type Image struct {
+// An PublishedImage is a proven image id, and the SSM parameter that it goes to.
+type PublishedImage struct {
 	Parameter string `json:"parameter"`
 	// ID is empty when the parameter is to be deleted.
 	ID string `json:"id"`

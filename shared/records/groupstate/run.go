@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// An Order is a person's `roll`. It takes one layout all the way, whatever the mode.
-type Order struct {
-	Layout string `json:"layout"`
+// An RollRequest is a person's `roll`. It takes one layout all the way, whatever the mode.
+type RollRequest struct {
+	SpecID string `json:"layout"`
 	// Image is set by `roll --image`. The order then covers every layout that has the image.
 	Image         string `json:"image,omitzero"`
 	SkipCanary    bool   `json:"skipCanary,omitzero"`
@@ -16,8 +16,8 @@ type Order struct {
 
 // Covers reports whether the order is for the layout. An urgent image must not stop
 // halfway because a deploy or another architecture's release changed the templates.
-func (o Order) Covers(l Layout) bool {
-	return o.Layout == l.ID() || slices.Contains(l.Images(), o.Image)
+func (o RollRequest) Covers(l LaunchSpec) bool {
+	return o.SpecID == l.ID() || slices.Contains(l.Images(), o.Image)
 }
 
 // A Step is a Run's place in the state machine.
@@ -33,11 +33,11 @@ const (
 
 // A Run is a rollout in progress.
 type Run struct {
-	Target  Layout    `json:"target"`
-	Step    Step      `json:"step"`
-	Started time.Time `json:"started"`
-	// Rollback, when set, says why the run is going back.
-	Rollback string `json:"rollback,omitzero"`
+	Target  LaunchSpec `json:"target"`
+	Step    Step       `json:"step"`
+	Started time.Time  `json:"started"`
+	// RollbackCause, when set, says why the run is going back.
+	RollbackCause string `json:"rollback,omitzero"`
 	// Downgrade is set when the target has an older image than the group had.
 	Downgrade bool     `json:"downgrade,omitzero"`
 	Canaries  []Canary `json:"canaries,omitzero"`
@@ -47,11 +47,11 @@ type Run struct {
 	Replaced int `json:"replaced,omitzero"`
 	Total    int `json:"total,omitzero"`
 	// Bake follows the first batch.
-	Bake Watch `json:"bake,omitzero"`
-	// Settled is when the last batch ended.
-	Settled time.Time `json:"settled,omitzero"`
-	// Short is since when the group has had less Ready capacity than it wants.
-	Short time.Time `json:"short,omitzero"`
+	Bake Stopwatch `json:"bake,omitzero"`
+	// BatchEnded is when the last batch ended.
+	BatchEnded time.Time `json:"settled,omitzero"`
+	// ShortSince is since when the group has had less Ready capacity than it wants.
+	ShortSince time.Time `json:"short,omitzero"`
 }
 
 // A Canary is the attempt to prove one template.
@@ -66,23 +66,23 @@ type Canary struct {
 
 	Instance string    `json:"instance,omitzero"`
 	Launched time.Time `json:"launched,omitzero"`
-	// Unwell and Well are the times that it was seen not to work, and to work.
-	Unwell Watch `json:"unwell,omitzero"`
-	Well   Watch `json:"well,omitzero"`
-	// Setback says why the attempt before this one proved nothing.
-	Setback string `json:"setback,omitzero"`
+	// Unhealthy and Well are the times that it was seen not to work, and to work.
+	Unhealthy Stopwatch `json:"unwell,omitzero"`
+	Healthy   Stopwatch `json:"well,omitzero"`
+	// RetryCause says why the attempt before this one proved nothing.
+	RetryCause string `json:"setback,omitzero"`
 }
 
-// A Watch adds up the time for which something was seen to hold. Time in which
+// A Stopwatch adds up the time for which something was seen to hold. Time in which
 // nobody could look, because drover or an API was down, does not count.
-type Watch struct {
+type Stopwatch struct {
 	Seen time.Duration `json:"seen,omitzero"`
 	Last time.Time     `json:"last,omitzero"`
 }
 
-// Look counts the time since the last look, if that was recent: one lost tick
+// Observe counts the time since the last look, if that was recent: one lost tick
 // is no gap in what is known, and two are.
-func (w Watch) Look(now time.Time) Watch {
+func (w Stopwatch) Observe(now time.Time) Stopwatch {
 	const longestGap = 150 * time.Second
 	if gap := now.Sub(w.Last); gap > 0 && gap <= longestGap {
 		w.Seen += gap
@@ -92,4 +92,4 @@ func (w Watch) Look(now time.Time) Watch {
 }
 
 // Stop keeps the total, and leaves out the time until the next look.
-func (w Watch) Stop() Watch { return Watch{Seen: w.Seen} }
+func (w Stopwatch) Stop() Stopwatch { return Stopwatch{Seen: w.Seen} }

@@ -49,12 +49,12 @@ const (
 // State is one group's record. Each step is stored before it is taken.
 type State struct {
 	NodeGroup string `json:"nodeGroup"`
-	// Applied is the digest of the last configuration that is wholly in force:
+	// AppliedDigest is the digest of the last configuration that is wholly in force:
 	// the group exists with its settings and hooks, and its templates are built.
-	Applied string `json:"applied,omitzero"`
+	AppliedDigest string `json:"applied,omitzero"`
 	// Error says why the configuration with the digest Failed cannot be applied.
-	Error  string `json:"error,omitzero"`
-	Failed string `json:"failed,omitzero"`
+	Error        string `json:"error,omitzero"`
+	FailedDigest string `json:"failed,omitzero"`
 
 	Phase Phase `json:"phase"`
 	// Next says what drover does or waits for; Blocker, what needs a person.
@@ -64,38 +64,38 @@ type State struct {
 	Outdated int     `json:"outdated,omitzero"`
 	Trouble  Trouble `json:"trouble,omitzero"`
 
-	// Born is the group's creation time, which tells it from a namesake.
-	Born time.Time `json:"born,omitzero"`
+	// GroupCreated is the group's creation time, which tells it from a namesake.
+	GroupCreated time.Time `json:"born,omitzero"`
 	// Bounds and Tags are what drover last set, so that it changes only those.
 	Bounds *config.Bounds `json:"bounds,omitzero"`
 	Tags   []string       `json:"tags,omitzero"`
 
 	// Live is what drover pointed the group at, at the time Pointed. It is empty
 	// while an adopted group is on its owner's templates.
-	Live    Layout    `json:"live,omitzero"`
-	Pointed time.Time `json:"pointed,omitzero"`
+	Live      LaunchSpec `json:"live,omitzero"`
+	LiveSince time.Time  `json:"pointed,omitzero"`
 	// Launches are the images of the templates that the group points at, whoever made them.
 	Launches []LaunchedImage `json:"launches,omitzero"`
-	// Pointing is about to become Live.
-	Pointing Layout `json:"pointing,omitzero"`
-	// Good is what a rollback restores. Trial is set from a promotion until its
-	// rollout finishes, so that a half-tried layout never becomes Good.
-	Good  Layout `json:"good,omitzero"`
-	Trial bool   `json:"trial,omitzero"`
+	// Pending is about to become Live.
+	Pending LaunchSpec `json:"pointing,omitzero"`
+	// LastGood is what a rollback restores. Trial is set from a promotion until its
+	// rollout finishes, so that a half-tried layout never becomes LastGood.
+	LastGood    LaunchSpec `json:"good,omitzero"`
+	Unconfirmed bool       `json:"trial,omitzero"`
 	// Proven are the hashes of the latest templates that passed a canary.
 	Proven []string `json:"proven,omitzero"`
 	// Published are the proven images that SSM has been given.
-	Published []Image `json:"published,omitzero"`
+	Published []PublishedImage `json:"published,omitzero"`
 
-	Paused bool  `json:"paused,omitzero"`
-	Order  Order `json:"order,omitzero"`
-	// ImageOrders are oldest first.
-	ImageOrders []ImageOrder `json:"imageOrders,omitzero"`
-	// Shelved is the id of a layout whose rollout was aborted.
-	Shelved string `json:"shelved,omitzero"`
-	Run     *Run   `json:"run,omitzero"`
+	Paused      bool        `json:"paused,omitzero"`
+	RollRequest RollRequest `json:"order,omitzero"`
+	// ImageRequests are oldest first.
+	ImageRequests []ImageRequest `json:"imageOrders,omitzero"`
+	// AbortedID is the id of a layout whose rollout was aborted.
+	AbortedID string `json:"shelved,omitzero"`
+	Run       *Run   `json:"run,omitzero"`
 
-	Moves       []Move       `json:"moves,omitzero"`
+	Disruptions []Disruption `json:"moves,omitzero"`
 	Evacuations []Evacuation `json:"evacuations,omitzero"`
 	Unwind      *Unwind      `json:"unwind,omitzero"`
 	// Marked is set while a Node may carry a taint, annotation or drain of ours.
@@ -104,13 +104,13 @@ type State struct {
 	Autoscaled bool `json:"autoscaled,omitzero"`
 	// LastCanary is when one was last launched, until none is left.
 	LastCanary time.Time `json:"lastCanary,omitzero"`
-	// Asked is when a rebuild was last asked for, while one is needed.
-	Asked time.Time `json:"asked,omitzero"`
+	// RebuildAsked is when a rebuild was last asked for, while one is needed.
+	RebuildAsked time.Time `json:"asked,omitzero"`
 	// RefreshAsked is when a refresh of the catalog was last asked for, while one is needed.
 	RefreshAsked time.Time `json:"refreshAsked,omitzero"`
-	// Leaving is when the group's release began, and Hooked when it last saw a hook.
-	Leaving time.Time `json:"leaving,omitzero"`
-	Hooked  time.Time `json:"hooked,omitzero"`
+	// ReleaseBegan is when the group's release began, and Hooked when it last saw a hook.
+	ReleaseBegan time.Time `json:"leaving,omitzero"`
+	HookLastSeen time.Time `json:"hooked,omitzero"`
 
 	Outbox Outbox `json:"outbox,omitzero"`
 }
@@ -125,8 +125,8 @@ type Trouble struct {
 // Clone returns a copy that can be changed. Layouts are shared, as they never are.
 func (s State) Clone() State {
 	s.Tags, s.Proven, s.Published = slices.Clone(s.Tags), slices.Clone(s.Proven), slices.Clone(s.Published)
-	s.Moves, s.Evacuations = slices.Clone(s.Moves), slices.Clone(s.Evacuations)
-	s.ImageOrders = slices.Clone(s.ImageOrders)
+	s.Disruptions, s.Evacuations = slices.Clone(s.Disruptions), slices.Clone(s.Evacuations)
+	s.ImageRequests = slices.Clone(s.ImageRequests)
 	s.Outbox = s.Outbox.clone()
 	if s.Run != nil {
 		run := *s.Run
@@ -140,10 +140,10 @@ func (s State) Clone() State {
 	return s
 }
 
-// Disrupted counts the group's nodes that are in a voluntary drain.
-func (s State) Disrupted() int {
+// Draining counts the group's nodes that are in a voluntary drain.
+func (s State) Draining() int {
 	n := 0
-	for _, move := range s.Moves {
+	for _, move := range s.Disruptions {
 		if move.Stage == Draining || move.Stage == Terminating {
 			n++
 		}
@@ -151,8 +151,8 @@ func (s State) Disrupted() int {
 	return n
 }
 
-// Slots returns how many more nodes may enter a voluntary drain, over all groups.
-func Slots(maxDisrupted config.Count, groups []*asg.Group, states map[string]state.Record[State]) int {
+// DrainsAllowed returns how many more nodes may enter a voluntary drain, over all groups.
+func DrainsAllowed(maxDisrupted config.Count, groups []*asg.Group, states map[string]state.Record[State]) int {
 	nodes, disrupted := 0, 0
 	for _, g := range groups {
 		for _, m := range g.Members {
@@ -162,7 +162,7 @@ func Slots(maxDisrupted config.Count, groups []*asg.Group, states map[string]sta
 		}
 	}
 	for _, r := range states {
-		disrupted += r.Value.Disrupted()
+		disrupted += r.Value.Draining()
 	}
 	return maxDisrupted.Resolve(nodes) - disrupted
 }

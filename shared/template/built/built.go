@@ -30,8 +30,8 @@ type Build struct {
 
 	// Templates stay as they were, which may be none, while a live group waits
 	// for an image to reach its minimum age. Held is then set.
-	Templates []Template `json:"templates,omitzero"`
-	Held      bool       `json:"held,omitzero"`
+	Templates   []Template `json:"templates,omitzero"`
+	AwaitsImage bool       `json:"held,omitzero"`
 	// Known are the other versions that the group points at by number or that
 	// its instances run, an adopted group's own included. One that has been
 	// deleted has no hashes.
@@ -54,9 +54,9 @@ type Build struct {
 
 // An ImageVerdict is the catalog's answer to a person's order for an image.
 type ImageVerdict struct {
-	// Order is the order's id, and Group the Auto Scaling group that it is for.
-	Order string `json:"order"`
-	Group string `json:"group"`
+	// Request is the order's id, and Group the Auto Scaling group that it is for.
+	Request string `json:"order"`
+	Group   string `json:"group"`
 	// Refusal is empty while the order stands. Its words follow "the image is".
 	Refusal string `json:"refusal,omitzero"`
 	// Chosen is the order's image, unless a later order for the same hardware stands.

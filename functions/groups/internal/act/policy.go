@@ -23,7 +23,7 @@ type policy struct {
 
 // policyOf gives each instance type an override with its own template. A reserved
 // group names its reservation too; no layout is built with more than one.
-func policyOf(l groupstate.Layout) policy {
+func policyOf(l groupstate.LaunchSpec) policy {
 	if first := l.Templates[0]; first.Reservation != nil && first.Reservation.Block {
 		return policy{template: first.Ref().Specification()} // A mixed policy refuses a capacity block.
 	}

@@ -14,7 +14,7 @@ func (m *machine) evacuate() {
 	for _, e := range m.st.Evacuations {
 		switch {
 		case !e.By.IsZero() && e.By.Sub(m.Now) <= m.Spec.Drain.ForcedDeadline+time.Hour:
-			m.next("giving up instance %s, as time has run out: %s", e.Instance, e.Reason)
+			m.next("giving up instance %s, as time has run out: %s", e.Instance, e.Message)
 			m.force(e)
 		case m.moveOf(e.Instance) == nil:
 			due = append(due, e)
@@ -28,8 +28,8 @@ func (m *machine) evacuate() {
 		// With no time given the instance may go at any moment, window or not.
 		if member, _ := m.Group.Member(e.Instance); room > 0 && member.InService() && (e.By.IsZero() || m.windowOpen()) {
 			room--
-			m.addMove(groupstate.Move{Instance: e.Instance, Purpose: groupstate.Evacuated, Reason: e.Reason})
-			m.note("replacing instance %s ahead of time: %s", e.Instance, e.Reason)
+			m.addMove(groupstate.Disruption{Instance: e.Instance, Reason: groupstate.Evacuated, Message: e.Message})
+			m.note("replacing instance %s ahead of time: %s", e.Instance, e.Message)
 		}
 	}
 }
@@ -40,6 +40,6 @@ func (m *machine) force(e groupstate.Evacuation) {
 	if member, _ := m.Group.Member(e.Instance); member.InService() {
 		m.do(Terminate{Instance: e.Instance})
 	} else if nodes, _ := m.nodes(); nodes[e.Instance] != nil && !drain.StatusOf(nodes[e.Instance]).Forced {
-		m.do(Drain{nodes[e.Instance], drain.Forced(m.Name, m.Spec.Drain, Actor, e.Reason, m.Now.Add(m.Spec.Drain.ForcedDeadline))})
+		m.do(Drain{nodes[e.Instance], drain.Forced(m.Name, m.Spec.Drain, Actor, e.Message, m.Now.Add(m.Spec.Drain.ForcedDeadline))})
 	}
 }

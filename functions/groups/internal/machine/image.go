@@ -36,7 +36,7 @@ func (m *machine) imageOf(t built.Template) ami.Image {
 }
 
 // downgraded returns the images of one layout that another has older ones in place of.
-func (m *machine) downgraded(from, to groupstate.Layout) []string {
+func (m *machine) downgraded(from, to groupstate.LaunchSpec) []string {
 	var ids []string
 	for _, old := range from.Templates {
 		older := func(t built.Template) bool { return succeeds(t, old) && ami.Downgrade(m.imageOf(old), m.imageOf(t)) }
@@ -58,7 +58,7 @@ func succeeds(t, old built.Template) bool {
 // staleChoice reports whether the target's images were chosen on facts that no
 // longer hold. The catalog can answer just before a promotion, or before it has
 // heard of an adopted group, and only this function sees both in order.
-func (m *machine) staleChoice(target, current groupstate.Layout) bool {
+func (m *machine) staleChoice(target, current groupstate.LaunchSpec) bool {
 	for _, id := range m.downgraded(current, target) {
 		if !slices.Contains(m.Build.DowngradesFrom, id) {
 			return true
@@ -68,9 +68,9 @@ func (m *machine) staleChoice(target, current groupstate.Layout) bool {
 }
 
 // askRefresh asks the catalog to choose again, for as long as that is needed.
-func (m *machine) askRefresh(current groupstate.Layout) {
+func (m *machine) askRefresh(current groupstate.LaunchSpec) {
 	// A build that failed or is held keeps old templates, which no refresh would change.
-	rebuilt := m.Build.Error == "" && !m.Build.Held
+	rebuilt := m.Build.Error == "" && !m.Build.AwaitsImage
 	stale := m.obeysWithdrawnOrder() || (rebuilt && m.staleChoice(m.target(), current))
 	if !stale && !m.awaitsVerdict() {
 		m.st.RefreshAsked = time.Time{}

@@ -20,11 +20,11 @@ func TestADowngradeThatTheCatalogDidNotKnowOfIsStale(t *testing.T) {
 	// The first release stored no dates in a layout.
 	undated := live
 	undated.ImageCreated = time.Time{}
-	obeyed := []built.ImageVerdict{{Order: "1", Chosen: "ami-3"}}
+	obeyed := []built.ImageVerdict{{Request: "1", Chosen: "ami-3"}}
 	for name, c := range map[string]struct {
 		live, target built.Template
 		build        built.Build
-		orders       []groupstate.ImageOrder
+		orders       []groupstate.ImageRequest
 		want         bool
 	}{
 		"a newer image":                {live: live, target: newer},
@@ -33,11 +33,11 @@ func TestADowngradeThatTheCatalogDidNotKnowOfIsStale(t *testing.T) {
 		"leaving some other image":     {live: live, target: older, build: built.Build{DowngradesFrom: []string{"ami-9"}}, want: true},
 		"an older one for other types": {live: live, target: template(1, "ami-1", "g5.xlarge")},
 		"a layout without dates":       {live: undated, target: older, build: built.Build{Known: []built.Version{live.Version}}, want: true},
-		"an order that stands":         {live: live, target: newer, build: built.Build{Verdicts: obeyed}, orders: []groupstate.ImageOrder{{ID: "1", Image: "ami-3"}}},
+		"an order that stands":         {live: live, target: newer, build: built.Build{Verdicts: obeyed}, orders: []groupstate.ImageRequest{{ID: "1", Image: "ami-3"}}},
 		"an order that was withdrawn":  {live: live, target: newer, build: built.Build{Verdicts: obeyed}, want: true},
 	} {
-		m := &machine{Snapshot: Snapshot{Build: c.build}, st: &groupstate.State{ImageOrders: c.orders}}
-		got := m.staleChoice(groupstate.Layout{Templates: []built.Template{c.target}}, groupstate.Layout{Templates: []built.Template{c.live}})
+		m := &machine{Snapshot: Snapshot{Build: c.build}, st: &groupstate.State{ImageRequests: c.orders}}
+		got := m.staleChoice(groupstate.LaunchSpec{Templates: []built.Template{c.target}}, groupstate.LaunchSpec{Templates: []built.Template{c.live}})
 		if got != c.want {
 			t.Errorf("%s: got %t, want %t", name, got, c.want)
 		}

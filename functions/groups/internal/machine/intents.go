@@ -96,8 +96,8 @@ func (m *machine) resize(i intent.Intent) (string, error) {
 		return "", fmt.Errorf("desired capacity has moved from %d to %d meanwhile, and that figure stands", i.From, g.Desired)
 	case m.st.Unwind != nil:
 		return "", errors.New("the group's capacity is being restored after a stopped rollout")
-	case slices.ContainsFunc(m.st.Moves, func(move groupstate.Move) bool {
-		return move.Stage == groupstate.Terminating && !move.Purpose.Replaces()
+	case slices.ContainsFunc(m.st.Disruptions, func(move groupstate.Disruption) bool {
+		return move.Stage == groupstate.Terminating && !move.Reason.Replaces()
 	}),
 		slices.ContainsFunc(m.plan.Actions, func(a Action) bool { _, ok := a.(SetDesired); return ok }):
 		return "", errNotYet // The figure that was read is about to change.
@@ -121,8 +121,8 @@ func (m *machine) remove(i intent.Intent) (string, error) {
 		return "", errors.New("the group's capacity is being restored after a stopped rollout")
 	}
 	all := slices.Clone(i.Instances)
-	for _, move := range m.st.Moves {
-		if move.Purpose == groupstate.Removed {
+	for _, move := range m.st.Disruptions {
+		if move.Reason == groupstate.Removed {
 			all = append(all, move.Instance)
 		} else if slices.Contains(i.Instances, move.Instance) {
 			return "", fmt.Errorf("instance %s is already being replaced", move.Instance)
@@ -136,7 +136,7 @@ func (m *machine) remove(i intent.Intent) (string, error) {
 	}
 	for _, id := range i.Instances {
 		if member, _ := m.Group.Member(id); !member.Leaving() && m.moveOf(id) == nil {
-			move := groupstate.Move{Instance: id, Purpose: groupstate.Removed, Reason: "it is being removed" + because(i), ScaleDown: i.ScaleDown, Empty: i.Empty}
+			move := groupstate.Disruption{Instance: id, Reason: groupstate.Removed, Message: "it is being removed" + because(i), ScaleDown: i.ScaleDown, Empty: i.Empty}
 			if i.Reply {
 				move.Intent = i.ID()
 			}
@@ -166,7 +166,7 @@ func (m *machine) planEvacuation(i intent.Intent) string {
 	for _, id := range i.Instances {
 		k := slices.IndexFunc(m.st.Evacuations, func(e groupstate.Evacuation) bool { return e.Instance == id })
 		if k < 0 {
-			m.st.Evacuations = append(m.st.Evacuations, groupstate.Evacuation{Instance: id, Reason: i.Reason, By: i.By})
+			m.st.Evacuations = append(m.st.Evacuations, groupstate.Evacuation{Instance: id, Message: i.Reason, By: i.By})
 		} else if e := &m.st.Evacuations[k]; !i.By.IsZero() && (e.By.IsZero() || i.By.Before(e.By)) {
 			e.By = i.By
 		}
@@ -198,7 +198,7 @@ func (m *machine) mayRoll() error {
 	switch {
 	case len(m.Config.Selector(m.Spec)) == 0:
 		return errors.New("the group has no amiSelectorTerms, so drover builds no template for it")
-	case m.st.Run != nil && m.st.Run.Rollback != "":
+	case m.st.Run != nil && m.st.Run.RollbackCause != "":
 		return errors.New("the group is rolling back; `drover abort` stops that")
 	}
 	return nil
@@ -215,10 +215,10 @@ func (m *machine) orderRollout(i intent.Intent) (string, error) {
 		return "", fmt.Errorf("%s %s is %s; `drover quarantine remove` lifts that", entry.Kind, entry.ID, entry)
 	}
 	if m.State.Phase == groupstate.Held && !m.shows(m.st.Live) {
-		m.st.Live, m.st.Trial = groupstate.Layout{}, false
+		m.st.Live, m.st.Unconfirmed = groupstate.LaunchSpec{}, false
 	}
-	m.st.Order = groupstate.Order{Layout: target.ID(), Image: i.Image, SkipCanary: i.SkipCanary, IgnoreWindows: i.IgnoreWindows}
-	m.st.Shelved = ""
+	m.st.RollRequest = groupstate.RollRequest{SpecID: target.ID(), Image: i.Image, SkipCanary: i.SkipCanary, IgnoreWindows: i.IgnoreWindows}
+	m.st.AbortedID = ""
 	message := "rolling"
 	if i.SkipCanary {
 		message += ", without a canary"
@@ -232,22 +232,22 @@ func (m *machine) orderRollout(i intent.Intent) (string, error) {
 
 func (m *machine) resume() {
 	m.st.Paused = false
-	for i := range m.st.Moves {
-		if move := &m.st.Moves[i]; move.Stage == groupstate.Stuck {
+	for i := range m.st.Disruptions {
+		if move := &m.st.Disruptions[i]; move.Stage == groupstate.Stuck {
 			m.setStage(move, groupstate.Waiting)
 		}
 	}
 }
 
 func (m *machine) abort() string {
-	m.st.Order = groupstate.Order{}
+	m.st.RollRequest = groupstate.RollRequest{}
 	m.withdrawOrders()
 	if m.st.Run == nil {
 		return "no rollout is running"
 	}
-	m.st.Shelved = m.st.Run.Target.ID()
+	m.st.AbortedID = m.st.Run.Target.ID()
 	if m.st.Trouble.Message != "" {
-		m.st.Pointing = groupstate.Layout{} // AWS is refusing it.
+		m.st.Pending = groupstate.LaunchSpec{} // AWS is refusing it.
 	}
 	m.end(events.RolloutAborted, "aborted: the nodes stay as they are")
 	return "aborting"
@@ -255,17 +255,17 @@ func (m *machine) abort() string {
 
 func (m *machine) rollBackByHand(i intent.Intent) (string, error) {
 	switch run := m.st.Run; {
-	case !m.st.Pointing.IsZero():
+	case !m.st.Pending.IsZero():
 		return "", errNotYet
-	case run != nil && run.Rollback != "":
+	case run != nil && run.RollbackCause != "":
 		return "already rolling back", nil
-	case run != nil && run.Step != groupstate.Replace && !m.st.Trial:
+	case run != nil && run.Step != groupstate.Replace && !m.st.Unconfirmed:
 		return "", errors.New("this rollout has not reached the group; `drover abort` stops it")
-	case m.st.Good.IsZero() || m.st.Live.IsZero():
+	case m.st.LastGood.IsZero() || m.st.Live.IsZero():
 		return "", errors.New("there is no earlier version to go back to")
 	case !m.shows(m.st.Live):
 		return "", errors.New("somebody else has pointed the group at another launch template")
 	}
-	m.rollBack(fault{reason: "asked for by " + i.Actor + because(i), blame: changes(m.st.Live, m.st.Good), actor: i.Actor, manual: true})
+	m.rollBack(fault{reason: "asked for by " + i.Actor + because(i), blame: changes(m.st.Live, m.st.LastGood), actor: i.Actor, manual: true})
 	return "rolling back", nil
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // target is the layout that the group should run.
-func (m *machine) target() groupstate.Layout {
+func (m *machine) target() groupstate.LaunchSpec {
 	l := m.policy()
 	for _, t := range m.Build.Templates {
 		t.Allocatable, t.Features = nil, nil // Large, and of no use in the record.
@@ -23,20 +23,20 @@ func (m *machine) target() groupstate.Layout {
 
 // policy is a layout's part that comes from the manifests. While their latest
 // change has not been built, the group's last policy stands.
-func (m *machine) policy() groupstate.Layout {
+func (m *machine) policy() groupstate.LaunchSpec {
 	switch live := m.st.Live; {
 	case m.Spec.Adopted():
-		return groupstate.Layout{}
-	case !live.IsZero() && (m.Build.Digest != m.Digest || m.Build.Error != "" || m.Build.Held):
+		return groupstate.LaunchSpec{}
+	case !live.IsZero() && (m.Build.Digest != m.Digest || m.Build.Error != "" || m.Build.AwaitsImage):
 		live.Templates = nil
 		return live
 	}
-	return groupstate.Layout{InstanceTypes: m.Spec.InstanceTypes, CapacityType: m.Spec.CapacityType, OnDemandAllocation: m.Spec.OnDemandAllocation}
+	return groupstate.LaunchSpec{InstanceTypes: m.Spec.InstanceTypes, CapacityType: m.Spec.CapacityType, OnDemandAllocation: m.Spec.OnDemandAllocation}
 }
 
 // current returns what the group launches now. Without it there is no rollout
 // to decide on, and the state says why.
-func (m *machine) current() (groupstate.Layout, bool) {
+func (m *machine) current() (groupstate.LaunchSpec, bool) {
 	live := m.st.Live
 	switch {
 	case len(m.Config.Selector(m.Spec)) == 0:
@@ -44,35 +44,35 @@ func (m *machine) current() (groupstate.Layout, bool) {
 			m.end(events.RolloutAborted, "stopped: the group no longer selects an image")
 		}
 		m.st.Phase, m.st.Outdated = groupstate.Unmanaged, 0
-		return groupstate.Layout{}, false
+		return groupstate.LaunchSpec{}, false
 	case len(m.Build.Templates) == 0:
 		m.st.Phase = groupstate.Preparing
 		if m.askRebuild(m.Build.Digest != m.Digest); m.Build.Digest == m.Digest && m.Build.Error == "" {
 			m.next("waiting for an image to reach its minimum age")
 		}
-		return groupstate.Layout{}, false
+		return groupstate.LaunchSpec{}, false
 	case live.IsZero():
 		return m.found()
 	case m.shows(live):
 		if !slices.ContainsFunc(live.Templates, func(t built.Template) bool { return !owners(t) }) {
-			m.st.Live = groupstate.Layout{} // Back on its owner's templates, it follows them again.
+			m.st.Live = groupstate.LaunchSpec{} // Back on its owner's templates, it follows them again.
 			return m.found()
 		}
 		return live, true
-	case m.since(m.st.Pointed) < 2*doubt:
+	case m.since(m.st.LiveSince) < 2*doubt:
 		m.again(5 * time.Second)
-		return groupstate.Layout{}, false
+		return groupstate.LaunchSpec{}, false
 	}
 	if m.st.Run != nil {
 		m.end(events.RolloutAborted, "stopped: somebody else pointed the group at another launch template")
 	}
 	m.st.Phase = groupstate.Held
 	m.block("somebody else pointed the group at %s, and drover does not fight; `drover roll` takes it back", spell(m.Group.Refs()))
-	return groupstate.Layout{}, false
+	return groupstate.LaunchSpec{}, false
 }
 
 // found works out the layout of a group that drover has not pointed.
-func (m *machine) found() (groupstate.Layout, bool) {
+func (m *machine) found() (groupstate.LaunchSpec, bool) {
 	l, target := m.policy(), m.target()
 	for _, slot := range m.Group.Slots() {
 		t, ok := m.inSlot(slot, target)
@@ -80,7 +80,7 @@ func (m *machine) found() (groupstate.Layout, bool) {
 			m.st.Phase = groupstate.Preparing
 			m.next("waiting for launch template %s to be read", slot.Ref)
 			m.askRebuild(true)
-			return groupstate.Layout{}, false
+			return groupstate.LaunchSpec{}, false
 		}
 		l.Templates = append(l.Templates, t)
 	}
@@ -93,7 +93,7 @@ func (m *machine) found() (groupstate.Layout, bool) {
 	return l, true
 }
 
-func (m *machine) inSlot(slot asg.Slot, target groupstate.Layout) (built.Template, bool) {
+func (m *machine) inSlot(slot asg.Slot, target groupstate.LaunchSpec) (built.Template, bool) {
 	for _, t := range target.Templates {
 		if t.Ref() == slot.Ref {
 			return t, true
@@ -119,7 +119,7 @@ func refOf(t built.Template) asg.Ref {
 }
 
 // shows reports whether the group names only the layout's templates.
-func (m *machine) shows(l groupstate.Layout) bool {
+func (m *machine) shows(l groupstate.LaunchSpec) bool {
 	refs := m.Group.Refs()
 	return len(refs) > 0 && !slices.ContainsFunc(refs, func(ref asg.Ref) bool {
 		return !slices.ContainsFunc(l.Templates, func(t built.Template) bool { return refOf(t) == ref })
@@ -128,7 +128,7 @@ func (m *machine) shows(l groupstate.Layout) bool {
 
 // rearranged reports whether a target with nothing new in it still differs from
 // what is live: in its instance types, or in a version that had to be made again.
-func (m *machine) rearranged(target, current groupstate.Layout) bool {
+func (m *machine) rearranged(target, current groupstate.LaunchSpec) bool {
 	if m.st.Live.IsZero() {
 		return false
 	}
@@ -141,7 +141,7 @@ func (m *machine) rearranged(target, current groupstate.Layout) bool {
 
 // point plans the update that makes Pointing live.
 func (m *machine) point() {
-	l := m.st.Pointing
+	l := m.st.Pending
 	action := Point{Layout: l}
 	if !m.Spec.Adopted() {
 		action.Subnets = m.subnets(l)
@@ -154,7 +154,7 @@ func (m *machine) point() {
 		i := slices.IndexFunc(l.Templates, func(t built.Template) bool { return t.Source != nil && t.Source.Ref == use.SourceOf(ref) })
 		if i < 0 {
 			// The owner got there first. Being unlike Live, the group is now held.
-			m.st.Live, m.st.Pointing = l, groupstate.Layout{}
+			m.st.Live, m.st.Pending = l, groupstate.LaunchSpec{}
 			return
 		}
 		action.Swap[ref] = refOf(l.Templates[i])
@@ -166,7 +166,7 @@ func (m *machine) point() {
 func UseOf(states ...groupstate.State) built.Use {
 	var use built.Use
 	for _, st := range states {
-		templates := slices.Concat(st.Good.Templates, st.Live.Templates, st.Pointing.Templates)
+		templates := slices.Concat(st.LastGood.Templates, st.Live.Templates, st.Pending.Templates)
 		if st.Run != nil {
 			templates = append(templates, st.Run.Target.Templates...)
 		}
@@ -194,21 +194,21 @@ func (m *machine) askRebuild(needed bool) {
 	const every = 5 * time.Minute
 	switch {
 	case !needed || m.Build.Error != "" && m.Build.Digest == m.Digest:
-		m.st.Asked = time.Time{}
-	case m.st.Asked.IsZero():
+		m.st.RebuildAsked = time.Time{}
+	case m.st.RebuildAsked.IsZero():
 		// The event that calls for the build has mostly been sent already.
-		m.st.Asked = m.Now.Add(doubt - every)
-	case m.since(m.st.Asked) >= every:
-		m.st.Asked = m.Now
+		m.st.RebuildAsked = m.Now.Add(doubt - every)
+	case m.since(m.st.RebuildAsked) >= every:
+		m.st.RebuildAsked = m.Now
 		m.do(Rebuild{})
 	}
 }
 
 // changes returns the target's templates whose content is not in the other.
-func changes(target, other groupstate.Layout) []built.Template {
+func changes(target, other groupstate.LaunchSpec) []built.Template {
 	var changed []built.Template
 	for _, t := range target.Templates {
-		if !other.Has(t.Hash) && !(groupstate.Layout{Templates: changed}).Has(t.Hash) {
+		if !other.Has(t.Hash) && !(groupstate.LaunchSpec{Templates: changed}).Has(t.Hash) {
 			changed = append(changed, t)
 		}
 	}
@@ -216,13 +216,13 @@ func changes(target, other groupstate.Layout) []built.Template {
 }
 
 // onlyImageChanged reports whether another template differs in its image alone.
-func onlyImageChanged(t built.Template, before groupstate.Layout) bool {
+func onlyImageChanged(t built.Template, before groupstate.LaunchSpec) bool {
 	return !slices.Contains(before.Images(), t.ImageID) &&
 		slices.ContainsFunc(before.Templates, func(b built.Template) bool { return b.SettingsHash == t.SettingsHash })
 }
 
 // describe names a change for people, and calls a downgrade one.
-func (m *machine) describe(target, current groupstate.Layout) string {
+func (m *machine) describe(target, current groupstate.LaunchSpec) string {
 	var images []string
 	settings := false
 	for _, t := range changes(target, current) {

@@ -123,7 +123,7 @@ func (m *machine) mark() {
 	}
 	actions := slices.Concat(urgent, others)
 	m.do(actions[:min(len(actions), 5*writesAtOnce)]...)
-	m.st.Marked = len(actions) > 0 || len(wanted) > 0 || len(m.st.Moves) > 0
+	m.st.Marked = len(actions) > 0 || len(wanted) > 0 || len(m.st.Disruptions) > 0
 }
 
 func (m *machine) wantedMarks(nodes map[string]*corev1.Node) map[string]Marks {
@@ -135,9 +135,9 @@ func (m *machine) wantedMarks(nodes map[string]*corev1.Node) map[string]Marks {
 		}
 	}
 	var began time.Time
-	for _, move := range m.st.Moves {
+	for _, move := range m.st.Disruptions {
 		marks := wanted[move.Instance]
-		if move.Purpose.Replaces() {
+		if move.Reason.Replaces() {
 			marks.Shielded = true
 			if began.IsZero() || move.Began.Before(began) {
 				began = move.Began

@@ -25,12 +25,12 @@ func (m *machine) rollImage(i intent.Intent) (string, error) {
 	if err == nil || errors.Is(err, errNotYet) {
 		return message, err
 	}
-	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool { return o.ID == i.ID() })
+	m.st.ImageRequests = slices.DeleteFunc(m.st.ImageRequests, func(o groupstate.ImageRequest) bool { return o.ID == i.ID() })
 	// Templates may have been built for the order. They stay while no other image is
 	// acceptable, and must not be rolled out unasked.
 	verdict, judged := m.verdict(i.ID())
 	if target := m.target(); judged && verdict.Refusal == "" && slices.Contains(target.Images(), i.Image) {
-		m.st.Shelved = target.ID()
+		m.st.AbortedID = target.ID()
 	}
 	return "", err
 }
@@ -55,9 +55,9 @@ func (m *machine) judgeOrder(i intent.Intent) (string, error) {
 		return "", fmt.Errorf("a later request, for image %s, has taken the place of %s", verdict.Chosen, i.Image)
 	case m.Build.Error != "":
 		return "", fmt.Errorf("image %s is unsuitable, or the group cannot be built: %s", i.Image, m.Build.Error)
-	case m.Build.Held && m.awaitsVerdict():
+	case m.Build.AwaitsImage && m.awaitsVerdict():
 		return "", errNotYet // Another order may be for the image that holds the build.
-	case m.Build.Held:
+	case m.Build.AwaitsImage:
 		return "", fmt.Errorf("the group needs another image as well: %s, if you add --image %s", m.awaited(), i.Image)
 	case !slices.Contains(m.target().Images(), i.Image):
 		return "", fmt.Errorf("image %s is unsuitable: %w", i.Image, errOtherHardware)
@@ -76,17 +76,17 @@ func (m *machine) judgeOrder(i intent.Intent) (string, error) {
 
 // acceptOrder makes the order the group's latest, in place of any other for its image.
 // What an earlier order passed over stays passed over.
-func (m *machine) acceptOrder(order groupstate.ImageOrder, verdict built.ImageVerdict) {
+func (m *machine) acceptOrder(order groupstate.ImageRequest, verdict built.ImageVerdict) {
 	order.Newest = verdict.Newest
-	for _, earlier := range m.st.ImageOrders {
+	for _, earlier := range m.st.ImageRequests {
 		if earlier.Newest.After(order.Newest) {
 			order.Newest = earlier.Newest
 		}
 	}
-	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool {
+	m.st.ImageRequests = slices.DeleteFunc(m.st.ImageRequests, func(o groupstate.ImageRequest) bool {
 		return o.ID == order.ID || (o.Image == order.Image && !m.unanswered(o))
 	})
-	m.st.ImageOrders = append(m.st.ImageOrders, order)
+	m.st.ImageRequests = append(m.st.ImageRequests, order)
 }
 
 // downgrades reports whether the target's image is older than one that the group launches.
@@ -116,18 +116,18 @@ func (m *machine) stoppedBy(order intent.Intent) intent.Kind {
 }
 
 // placeOrder returns the intent's order, and stores it if it is new.
-func (m *machine) placeOrder(i intent.Intent) groupstate.ImageOrder {
-	if at := slices.IndexFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool { return o.ID == i.ID() }); at >= 0 {
-		return m.st.ImageOrders[at]
+func (m *machine) placeOrder(i intent.Intent) groupstate.ImageRequest {
+	if at := slices.IndexFunc(m.st.ImageRequests, func(o groupstate.ImageRequest) bool { return o.ID == i.ID() }); at >= 0 {
+		return m.st.ImageRequests[at]
 	}
-	order := groupstate.ImageOrder{ID: i.ID(), Group: m.Name, Image: i.Image, Actor: i.Actor, Asked: m.Now}
-	m.st.ImageOrders = append(m.st.ImageOrders, order)
+	order := groupstate.ImageRequest{ID: i.ID(), Group: m.Name, Image: i.Image, Actor: i.Actor, Asked: m.Now}
+	m.st.ImageRequests = append(m.st.ImageRequests, order)
 	m.st.RefreshAsked = time.Time{}
 	return order
 }
 
 func (m *machine) verdict(order string) (built.ImageVerdict, bool) {
-	at := slices.IndexFunc(m.Build.Verdicts, func(v built.ImageVerdict) bool { return v.Order == order })
+	at := slices.IndexFunc(m.Build.Verdicts, func(v built.ImageVerdict) bool { return v.Request == order })
 	if at < 0 || m.Build.Digest != m.Digest {
 		return built.ImageVerdict{}, false
 	}
@@ -136,35 +136,35 @@ func (m *machine) verdict(order string) (built.ImageVerdict, bool) {
 
 // awaitsVerdict reports whether a person is waiting to hear of an order.
 func (m *machine) awaitsVerdict() bool {
-	return slices.ContainsFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool {
+	return slices.ContainsFunc(m.st.ImageRequests, func(o groupstate.ImageRequest) bool {
 		_, judged := m.verdict(o.ID)
 		return !judged && m.unanswered(o)
 	})
 }
 
-func (m *machine) unanswered(o groupstate.ImageOrder) bool {
+func (m *machine) unanswered(o groupstate.ImageRequest) bool {
 	return slices.ContainsFunc(m.pending(), func(i intent.Intent) bool { return i.ID() == o.ID })
 }
 
 // dropLapsedOrders forgets the orders that the catalog no longer obeys, once the group
 // has left their images. Until then the successor may fail, and the order count again.
 func (m *machine) dropLapsedOrders() {
-	var standing []groupstate.ImageOrder
-	for _, order := range m.st.ImageOrders {
+	var standing []groupstate.ImageRequest
+	for _, order := range m.st.ImageRequests {
 		verdict, _ := m.verdict(order.ID)
-		mayReturn := m.st.Trial && slices.Contains(m.st.Good.Images(), order.Image)
+		mayReturn := m.st.Unconfirmed && slices.Contains(m.st.LastGood.Images(), order.Image)
 		if verdict.Refusal == "" || m.unanswered(order) || m.launches(order.Image) || mayReturn {
 			standing = append(standing, order)
 			continue
 		}
 		m.note("the request for image %s has ended: it is %s", order.Image, verdict.Refusal)
 	}
-	m.st.ImageOrders = standing
+	m.st.ImageRequests = standing
 }
 
 // withdrawOrders drops the orders for images that the group does not launch yet.
 func (m *machine) withdrawOrders() {
-	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool {
+	m.st.ImageRequests = slices.DeleteFunc(m.st.ImageRequests, func(o groupstate.ImageRequest) bool {
 		return !m.launches(o.Image)
 	})
 }
@@ -172,13 +172,13 @@ func (m *machine) withdrawOrders() {
 // launches counts a promotion that has been decided, though AWS may not show it yet.
 func (m *machine) launches(image string) bool {
 	shown := slices.ContainsFunc(m.st.Launches, func(l groupstate.LaunchedImage) bool { return l.ID == image })
-	return shown || slices.Contains(m.st.Live.Images(), image) || slices.Contains(m.st.Pointing.Images(), image)
+	return shown || slices.Contains(m.st.Live.Images(), image) || slices.Contains(m.st.Pending.Images(), image)
 }
 
 // obeysWithdrawnOrder reports whether the build has an image for an order that has been dropped.
 func (m *machine) obeysWithdrawnOrder() bool {
 	return slices.ContainsFunc(m.Build.Verdicts, func(v built.ImageVerdict) bool {
-		wanted := slices.ContainsFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool { return o.Image == v.Chosen })
+		wanted := slices.ContainsFunc(m.st.ImageRequests, func(o groupstate.ImageRequest) bool { return o.Image == v.Chosen })
 		return v.Chosen != "" && !wanted
 	})
 }

@@ -37,7 +37,7 @@ type Action interface{ action() }
 type (
 	// Create makes the group, with both hooks.
 	Create struct {
-		Layout            groupstate.Layout
+		Layout            groupstate.LaunchSpec
 		Min, Max, Desired int32
 		Subnets           []string
 		Tags              map[string]string
@@ -52,7 +52,7 @@ type (
 	// Point makes the group launch a layout. For an adopted group, Swap gives
 	// what is to stand in place of each of its references.
 	Point struct {
-		Layout groupstate.Layout
+		Layout groupstate.LaunchSpec
 		Swap   map[asg.Ref]asg.Ref
 		// Subnets are set for a created group.
 		Subnets []string

@@ -17,13 +17,13 @@ import (
 func (m *machine) publishImages(templates []built.Template) {
 	for _, t := range templates {
 		if t.Architecture != "" && t.ImageID != "" {
-			m.publish(groupstate.Image{Parameter: m.parameter(t), ID: t.ImageID})
+			m.publish(groupstate.PublishedImage{Parameter: m.parameter(t), ID: t.ImageID})
 		}
 	}
 }
 
-func (m *machine) publish(image groupstate.Image) {
-	same := func(i groupstate.Image) bool { return i.Parameter == image.Parameter }
+func (m *machine) publish(image groupstate.PublishedImage) {
+	same := func(i groupstate.PublishedImage) bool { return i.Parameter == image.Parameter }
 	m.st.Outbox.Images = append(slices.DeleteFunc(m.st.Outbox.Images, same), image)
 	m.st.Published = append(slices.DeleteFunc(m.st.Published, same), image)
 }
@@ -34,7 +34,7 @@ func (m *machine) parameter(t built.Template) string {
 
 // retractImages keeps quarantined images out of SSM, and puts a proven one back
 // when its quarantine is lifted.
-func (m *machine) retractImages(current groupstate.Layout) {
+func (m *machine) retractImages(current groupstate.LaunchSpec) {
 	if len(m.st.Published) == 0 {
 		return
 	}
@@ -44,7 +44,7 @@ func (m *machine) retractImages(current groupstate.Layout) {
 	}
 	for _, published := range slices.Clone(m.st.Published) {
 		var standIns []string
-		for _, t := range slices.Concat(current.Templates, m.st.Good.Templates) {
+		for _, t := range slices.Concat(current.Templates, m.st.LastGood.Templates) {
 			if m.parameter(t) == published.Parameter {
 				standIns = append(standIns, t.ImageID)
 			}
@@ -57,16 +57,16 @@ func (m *machine) retractImages(current groupstate.Layout) {
 
 // publishable returns what a parameter should hold: its proven image, or else the
 // first of the images that have served the group, or else nothing.
-func publishable(published groupstate.Image, standIns []string, set quarantine.Set) groupstate.Image {
+func publishable(published groupstate.PublishedImage, standIns []string, set quarantine.Set) groupstate.PublishedImage {
 	allowed := func(id string) bool {
 		_, barred := set.Image(id)
 		return !barred && ami.IsID(id)
 	}
 	proven := cmp.Or(published.Withdrawn, published.ID)
 	if allowed(proven) {
-		return groupstate.Image{Parameter: published.Parameter, ID: proven}
+		return groupstate.PublishedImage{Parameter: published.Parameter, ID: proven}
 	}
-	next := groupstate.Image{Parameter: published.Parameter, Withdrawn: proven}
+	next := groupstate.PublishedImage{Parameter: published.Parameter, Withdrawn: proven}
 	// The stand-in that is there stays, so that the parameter does not change for nothing.
 	standIns = slices.Insert(standIns, 0, published.ID)
 	if at := slices.IndexFunc(standIns, allowed); at >= 0 {

@@ -10,17 +10,17 @@ import (
 func TestAParameterHoldsTheBestImageThatIsNotQuarantined(t *testing.T) {
 	const proven, live, good = "ami-3", "ami-2", "ami-1"
 	for name, c := range map[string]struct {
-		published   groupstate.Image
+		published   groupstate.PublishedImage
 		quarantined []string
-		want        groupstate.Image
+		want        groupstate.PublishedImage
 	}{
-		"nothing is quarantined":  {groupstate.Image{ID: proven}, nil, groupstate.Image{ID: proven}},
-		"only the live image is":  {groupstate.Image{ID: proven}, []string{live}, groupstate.Image{ID: proven}},
-		"the proven image is":     {groupstate.Image{ID: proven}, []string{proven}, groupstate.Image{ID: live, Withdrawn: proven}},
-		"the live image is too":   {groupstate.Image{ID: proven}, []string{proven, live}, groupstate.Image{ID: good, Withdrawn: proven}},
-		"all three are":           {groupstate.Image{ID: live, Withdrawn: proven}, []string{proven, live, good}, groupstate.Image{Withdrawn: proven}},
-		"a stand-in is lifted":    {groupstate.Image{Withdrawn: proven}, []string{proven, good}, groupstate.Image{ID: live, Withdrawn: proven}},
-		"the proven one is freed": {groupstate.Image{ID: good, Withdrawn: proven}, nil, groupstate.Image{ID: proven}},
+		"nothing is quarantined":  {groupstate.PublishedImage{ID: proven}, nil, groupstate.PublishedImage{ID: proven}},
+		"only the live image is":  {groupstate.PublishedImage{ID: proven}, []string{live}, groupstate.PublishedImage{ID: proven}},
+		"the proven image is":     {groupstate.PublishedImage{ID: proven}, []string{proven}, groupstate.PublishedImage{ID: live, Withdrawn: proven}},
+		"the live image is too":   {groupstate.PublishedImage{ID: proven}, []string{proven, live}, groupstate.PublishedImage{ID: good, Withdrawn: proven}},
+		"all three are":           {groupstate.PublishedImage{ID: live, Withdrawn: proven}, []string{proven, live, good}, groupstate.PublishedImage{Withdrawn: proven}},
+		"a stand-in is lifted":    {groupstate.PublishedImage{Withdrawn: proven}, []string{proven, good}, groupstate.PublishedImage{ID: live, Withdrawn: proven}},
+		"the proven one is freed": {groupstate.PublishedImage{ID: good, Withdrawn: proven}, nil, groupstate.PublishedImage{ID: proven}},
 	} {
 		var set quarantine.Set
 		for _, id := range c.quarantined {

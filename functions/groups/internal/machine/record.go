@@ -48,7 +48,7 @@ func recordSuccess(st *groupstate.State, action Action, now time.Time) {
 			st.Bounds = &config.Bounds{Min: *a.Min, Max: *a.Max}
 		}
 	case Point:
-		st.Live, st.Pointing, st.Pointed = a.Layout, groupstate.Layout{}, now
+		st.Live, st.Pending, st.LiveSince = a.Layout, groupstate.LaunchSpec{}, now
 	}
 }
 

@@ -15,11 +15,11 @@ import (
 // release lets go of a group, in the order that leaves it working at each point:
 // unwind, let the waiting instances through, remove the hooks, and untag.
 func (m *machine) release() {
-	if m.st.Leaving.IsZero() {
-		m.st.Leaving = m.Now
+	if m.st.ReleaseBegan.IsZero() {
+		m.st.ReleaseBegan = m.Now
 	}
-	m.st.Phase, m.st.Applied, m.st.Error, m.st.Failed = groupstate.Releasing, "", "", ""
-	m.st.Pointing, m.st.Evacuations, m.st.Paused, m.st.Outbox.Images = groupstate.Layout{}, nil, false, nil
+	m.st.Phase, m.st.AppliedDigest, m.st.Error, m.st.FailedDigest = groupstate.Releasing, "", "", ""
+	m.st.Pending, m.st.Evacuations, m.st.Paused, m.st.Outbox.Images = groupstate.LaunchSpec{}, nil, false, nil
 	if m.st.Run != nil {
 		m.end(events.RolloutAborted, "stopped: the group is being released")
 	}
@@ -38,20 +38,20 @@ func (m *machine) release() {
 	m.unwind()
 	m.move()
 	m.mark()
-	if len(m.st.Moves) == 0 && m.st.Unwind == nil && !m.st.Marked && m.unhook() {
+	if len(m.st.Disruptions) == 0 && m.st.Unwind == nil && !m.st.Marked && m.unhook() {
 		m.letGo()
 	}
 }
 
 // forget drops the record, once a read that lags can no longer be hiding the group.
 func (m *machine) forget() {
-	m.st.Moves, m.st.Unwind = nil, nil
+	m.st.Disruptions, m.st.Unwind = nil, nil
 	m.again(5 * time.Second)
 	if !m.st.LastCanary.IsZero() {
 		m.next("waiting for the last canary to go")
 		return
 	}
-	m.plan.Forget = m.st.Outbox.IsZero() && (m.Group != nil || m.since(m.st.Leaving) >= doubt)
+	m.plan.Forget = m.st.Outbox.IsZero() && (m.Group != nil || m.since(m.st.ReleaseBegan) >= doubt)
 }
 
 // unhook reports whether both hooks are gone. Deleting a hook ends the actions
@@ -68,17 +68,17 @@ func (m *machine) unhook() bool {
 	if has(names.TerminateHook) {
 		const longestWait = 20 * time.Minute
 		leaving := slices.Concat(m.inState(types.LifecycleStateTerminating), m.inState(types.LifecycleStateTerminatingWait))
-		if len(leaving) > 0 && m.since(m.st.Leaving) < longestWait {
+		if len(leaving) > 0 && m.since(m.st.ReleaseBegan) < longestWait {
 			m.next("waiting for %s to be drained", some(leaving))
 		} else {
 			m.do(RemoveHook{Name: names.TerminateHook})
 		}
 	}
 	if has(names.LaunchHook) || has(names.TerminateHook) {
-		m.st.Hooked = m.Now
+		m.st.HookLastSeen = m.Now
 	}
 	// Once the tag is off, IAM refuses what a read that lags would have us repeat.
-	return m.since(m.st.Hooked) >= doubt
+	return m.since(m.st.HookLastSeen) >= doubt
 }
 
 func (m *machine) inState(state types.LifecycleState) []string {

@@ -23,7 +23,7 @@ import (
 // and promote before Replace. An abort, a newer target, or the owner repointing
 // the group ends it at any step. Whatever ends a run calls its batch back.
 func (m *machine) rollout() {
-	if !m.st.Pointing.IsZero() {
+	if !m.st.Pending.IsZero() {
 		m.point()
 		return
 	}
@@ -61,7 +61,7 @@ func (m *machine) rollout() {
 }
 
 // consider starts a run, or says why none is due.
-func (m *machine) consider(current groupstate.Layout) {
+func (m *machine) consider(current groupstate.LaunchSpec) {
 	target := m.target()
 	outdated, unknown := m.outdated(target)
 	changed := changes(target, current)
@@ -70,13 +70,13 @@ func (m *machine) consider(current groupstate.Layout) {
 	reach := m.reach(target)
 	switch {
 	case len(changed) == 0 && m.rearranged(target, current):
-		m.st.Pointing = target
+		m.st.Pending = target
 		m.point()
 	case len(changed) == 0 && len(outdated) == 0:
-		m.st.Phase, m.st.Order, m.st.Trial = groupstate.Current, groupstate.Order{}, false
+		m.st.Phase, m.st.RollRequest, m.st.Unconfirmed = groupstate.Current, groupstate.RollRequest{}, false
 	case len(changed) > 0 && m.staleChoice(target, current):
 		m.waitForChoice()
-	case m.st.Shelved == target.ID():
+	case m.st.AbortedID == target.ID():
 		m.rest(groupstate.Held, "the rollout was stopped; `drover roll` starts it again")
 	case len(changed) == 0 && reach != config.ModeReplace:
 		m.rest(groupstate.Promoted, "new nodes are up to date; `drover roll` replaces the old ones")
@@ -99,14 +99,14 @@ func (m *machine) consider(current groupstate.Layout) {
 func (m *machine) waitForChoice() {
 	m.st.Phase = groupstate.Preparing
 	m.st.Outdated = 0
-	if m.Build.Held {
+	if m.Build.AwaitsImage {
 		m.next("%s", m.awaited())
 		return
 	}
 	m.next("waiting for a refresh, as the last one did not know what the group launches now")
 }
 
-func (m *machine) stepProve(current groupstate.Layout) {
+func (m *machine) stepProve(current groupstate.LaunchSpec) {
 	run := m.st.Run
 	m.st.Phase = groupstate.Proving
 	if m.rejected() {
@@ -124,7 +124,7 @@ func (m *machine) stepProve(current groupstate.Layout) {
 	}
 }
 
-func (m *machine) stepPromote(current groupstate.Layout) {
+func (m *machine) stepPromote(current groupstate.LaunchSpec) {
 	run := m.st.Run
 	m.st.Phase = groupstate.Promoting
 	switch reach := m.reach(run.Target); {
@@ -132,26 +132,26 @@ func (m *machine) stepPromote(current groupstate.Layout) {
 	case reach == config.ModeReport || reach == config.ModeProve:
 		m.end(events.RolloutFinished, "finished: the change is proved, which is as far as the mode goes")
 	case m.allowed(run.Target) && m.mayPromote(run.Target):
-		if !m.st.Trial {
-			m.st.Good = current
+		if !m.st.Unconfirmed {
+			m.st.LastGood = current
 		}
 		m.note("promoting: new nodes get %s", m.describe(run.Target, current))
-		m.st.Trial, m.st.Pointing, run.Step = true, run.Target, groupstate.Replace
+		m.st.Unconfirmed, m.st.Pending, run.Step = true, run.Target, groupstate.Replace
 		m.point()
 	}
 }
 
-func (m *machine) stepReplace(current groupstate.Layout) {
+func (m *machine) stepReplace(current groupstate.LaunchSpec) {
 	run := m.st.Run
 	m.st.Phase = groupstate.Replacing
-	if run.Rollback != "" {
+	if run.RollbackCause != "" {
 		m.st.Phase = groupstate.RollingBack
 	}
 	if current.ID() != run.Target.ID() {
 		m.end(events.RolloutAborted, "stopped: the group's owner changed its launch template")
 		return
 	}
-	if run.Rollback == "" {
+	if run.RollbackCause == "" {
 		if fault, ok := m.fault(); fault.reason != "" {
 			m.rollBack(fault)
 			return
@@ -159,7 +159,7 @@ func (m *machine) stepReplace(current groupstate.Layout) {
 			return
 		}
 		if m.reach(run.Target) != config.ModeReplace {
-			m.st.Trial = false
+			m.st.Unconfirmed = false
 			m.end(events.RolloutFinished, "finished: the change is promoted, which is as far as the mode goes")
 			return
 		}
@@ -176,22 +176,22 @@ func (m *machine) rollBack(f fault) {
 	}
 	if !f.manual && !m.onTrial() {
 		// Templates that the whole group has long run are not what is new.
-		m.st.Shelved = m.st.Run.Target.ID()
+		m.st.AbortedID = m.st.Run.Target.ID()
 		m.end(events.RolloutAborted, "stopped: "+f.reason+"; the templates are not new, so nothing is rolled back")
 		return
 	}
 	if f.shelve {
-		m.st.Shelved = m.st.Run.Target.ID()
+		m.st.AbortedID = m.st.Run.Target.ID()
 	}
 	for _, t := range f.blame {
-		m.condemn(t, m.st.Good, f.reason, f.actor, "")
+		m.condemn(t, m.st.LastGood, f.reason, f.actor, "")
 	}
 	m.announce(events.RolloutRolledBack, "rolling back: %s", f.reason)
 	m.callBack(groupstate.Outdated)
-	m.st.Order = groupstate.Order{}
-	m.st.ImageOrders = slices.DeleteFunc(m.st.ImageOrders, func(o groupstate.ImageOrder) bool { return !slices.Contains(m.st.Good.Images(), o.Image) })
-	m.st.Run = &groupstate.Run{Target: m.st.Good, Step: groupstate.Restore, Started: m.Now, Rollback: f.reason}
-	m.st.Run.Downgrade = len(m.downgraded(m.st.Live, m.st.Good)) > 0
+	m.st.RollRequest = groupstate.RollRequest{}
+	m.st.ImageRequests = slices.DeleteFunc(m.st.ImageRequests, func(o groupstate.ImageRequest) bool { return !slices.Contains(m.st.LastGood.Images(), o.Image) })
+	m.st.Run = &groupstate.Run{Target: m.st.LastGood, Step: groupstate.Restore, Started: m.Now, RollbackCause: f.reason}
+	m.st.Run.Downgrade = len(m.downgraded(m.st.Live, m.st.LastGood)) > 0
 	m.again(time.Second)
 }
 
@@ -207,36 +207,36 @@ func (m *machine) stepRestore() {
 		return
 	}
 	m.publishImages(run.Target.Templates)
-	m.st.Phase, m.st.Pointing, run.Step = groupstate.RollingBack, run.Target, groupstate.Replace
-	m.st.Good, m.st.Trial = groupstate.Layout{}, false
+	m.st.Phase, m.st.Pending, run.Step = groupstate.RollingBack, run.Target, groupstate.Replace
+	m.st.LastGood, m.st.Unconfirmed = groupstate.LaunchSpec{}, false
 	m.point()
 }
 
 // superseded reports whether the run should give way to a newer target. It does
 // so between batches, and a rollback only when it is halted.
-func (m *machine) superseded(current groupstate.Layout) bool {
+func (m *machine) superseded(current groupstate.LaunchSpec) bool {
 	run, target := m.st.Run, m.target()
 	switch {
-	case target.ID() == run.Target.ID() && run.Rollback == "":
+	case target.ID() == run.Target.ID() && run.RollbackCause == "":
 		run.Target = target // The same content, perhaps under new version numbers.
 		return false
 	case run.Step == groupstate.Prove || run.Step == groupstate.Promote:
 		return true
 	case len(changes(target, current)) == 0 || m.moving(groupstate.Outdated) || m.staleChoice(target, current):
 		return false
-	case run.Rollback != "" && m.State.Phase != groupstate.Halted:
+	case run.RollbackCause != "" && m.State.Phase != groupstate.Halted:
 		return false
 	}
 	_, barred, ok := m.barred(target)
-	return ok && !barred && m.reach(target) == config.ModeReplace && m.st.Shelved != target.ID()
+	return ok && !barred && m.reach(target) == config.ModeReplace && m.st.AbortedID != target.ID()
 }
 
-func (m *machine) start(target groupstate.Layout, step groupstate.Step, what string) {
+func (m *machine) start(target groupstate.LaunchSpec, step groupstate.Step, what string) {
 	if m.st.Paused {
 		m.rest(groupstate.Held, "paused, with "+what+" waiting; `drover resume` goes on")
 		return
 	}
-	m.st.Run, m.st.Shelved = &groupstate.Run{Target: target, Step: step, Started: m.Now}, ""
+	m.st.Run, m.st.AbortedID = &groupstate.Run{Target: target, Step: step, Started: m.Now}, ""
 	m.announce(events.RolloutStarted, "rollout started: %s", what)
 }
 
@@ -251,9 +251,9 @@ func (m *machine) rejected() bool {
 
 func (m *machine) finish() {
 	run := m.st.Run
-	m.st.Trial, m.st.Order = false, groupstate.Order{}
+	m.st.Unconfirmed, m.st.RollRequest = false, groupstate.RollRequest{}
 	what := "rollout"
-	if run.Rollback != "" {
+	if run.RollbackCause != "" {
 		what = "rollback"
 	}
 	m.end(events.RolloutFinished, what+" finished: "+count(run.Replaced, "node")+" replaced")
@@ -271,23 +271,23 @@ func (m *machine) end(milestone events.Milestone, message string) {
 func (m *machine) rest(phase groupstate.Phase, next string) {
 	m.st.Phase = phase
 	m.next("%s", next)
-	if m.st.Next == next && m.State.Next != next && len(m.st.Moves) == 0 && m.st.Unwind == nil {
+	if m.st.Next == next && m.State.Next != next && len(m.st.Disruptions) == 0 && m.st.Unwind == nil {
 		m.note("%s", next)
 	}
 }
 
 // reach is the mode, unless a person has ordered this target rolled.
-func (m *machine) reach(target groupstate.Layout) config.Mode {
-	if m.st.Order.Covers(target) {
+func (m *machine) reach(target groupstate.LaunchSpec) config.Mode {
+	if m.st.RollRequest.Covers(target) {
 		return config.ModeReplace
 	}
 	return m.Spec.Rollout.Mode
 }
 
 // order is what a person asked of the current run.
-func (m *machine) order() groupstate.Order {
-	if m.st.Run != nil && m.st.Order.Covers(m.st.Run.Target) {
-		return m.st.Order
+func (m *machine) order() groupstate.RollRequest {
+	if m.st.Run != nil && m.st.RollRequest.Covers(m.st.Run.Target) {
+		return m.st.RollRequest
 	}
-	return groupstate.Order{}
+	return groupstate.RollRequest{}
 }

@@ -36,7 +36,7 @@ func (s *mover) lacksRoom(node *corev1.Node) (obstacle string, known bool) {
 	if s.room == nil {
 		s.room = &room{hosts: s.hosts(), free: map[string]corev1.ResourceList{}}
 		// The pods of the drains under way have the first claim.
-		for _, move := range s.st.Moves {
+		for _, move := range s.st.Disruptions {
 			if other := s.nodes[move.Instance]; move.Stage == groupstate.Draining && other != nil {
 				if _, known := s.place(other); !known {
 					return "", false

@@ -23,7 +23,7 @@ func Hooks() []Hook {
 
 // fail records why the configuration cannot be applied.
 func (m *machine) fail(reason string) {
-	m.st.Error, m.st.Failed = reason, m.Digest
+	m.st.Error, m.st.FailedDigest = reason, m.Digest
 	m.block("%s", reason)
 }
 
@@ -44,7 +44,7 @@ func (m *machine) built() bool {
 // create makes a group that is not there. Its first templates need no canary:
 // there is nothing to break.
 func (m *machine) create() {
-	m.st.Phase, m.st.Applied, m.st.Error, m.st.Failed = groupstate.Preparing, "", "", ""
+	m.st.Phase, m.st.AppliedDigest, m.st.Error, m.st.FailedDigest = groupstate.Preparing, "", "", ""
 	switch {
 	case m.Refusal != "":
 		m.fail(m.Refusal)
@@ -55,7 +55,7 @@ func (m *machine) create() {
 	case !m.built():
 		m.askRebuild(true)
 	default:
-		m.st.Live = groupstate.Layout{}
+		m.st.Live = groupstate.LaunchSpec{}
 		size, layout := m.Spec.Size, m.target()
 		m.st.Bounds, m.st.Tags = &config.Bounds{Min: size.Min, Max: size.Max}, slices.Sorted(maps.Keys(m.tags()))
 		m.do(Create{Layout: layout, Min: size.Min, Max: size.Max, Desired: size.Desired, Subnets: m.subnets(layout), Tags: m.tags(), Context: m.context()})
@@ -66,20 +66,20 @@ func (m *machine) create() {
 // recognize forgets what was known of an earlier group of the same name.
 func (m *machine) recognize() {
 	born := aws.ToTime(m.Group.ASG.CreatedTime).UTC()
-	if st := m.st; !st.Born.IsZero() && !st.Born.Equal(born) {
+	if st := m.st; !st.GroupCreated.IsZero() && !st.GroupCreated.Equal(born) {
 		*st = groupstate.State{NodeGroup: st.NodeGroup, Bounds: st.Bounds, Tags: st.Tags, Paused: st.Paused, LastCanary: st.LastCanary, Outbox: st.Outbox}
 	}
-	m.st.Born = born
+	m.st.GroupCreated = born
 }
 
 // settle brings the group's tags, hooks, sizes and subnets in line. It reports
 // whether the group carries drover's tag, which IAM wants for any other write.
 func (m *machine) settle() (owned bool) {
-	m.st.Error, m.st.Failed = "", ""
+	m.st.Error, m.st.FailedDigest = "", ""
 	ready := m.built()
 	if m.Group.Tags[names.TagCluster] == "" {
-		m.st.Phase, m.st.Applied = groupstate.Preparing, ""
-		if m.State.Applied != "" || m.State.Born.IsZero() {
+		m.st.Phase, m.st.AppliedDigest = groupstate.Preparing, ""
+		if m.State.AppliedDigest != "" || m.State.GroupCreated.IsZero() {
 			m.note("adopting the group as it is")
 		}
 		m.retag()
@@ -96,19 +96,19 @@ func (m *machine) settle() (owned bool) {
 	if len(m.plan.Actions) > 0 {
 		m.again(poll)
 	} else if ready && (m.Hooks.Read && m.Hooks.Err == nil) {
-		m.st.Applied = m.Digest
+		m.st.AppliedDigest = m.Digest
 	}
 	return true
 }
 
 func (m *machine) hook() {
-	if m.st.Applied == m.Digest && !m.CheckHooks || m.State.Failed == m.Digest && m.Build.Error != "" && m.State.Applied != "" && !m.CheckHooks {
+	if m.st.AppliedDigest == m.Digest && !m.CheckHooks || m.State.FailedDigest == m.Digest && m.Build.Error != "" && m.State.AppliedDigest != "" && !m.CheckHooks {
 		return
 	}
 	hooks, ok := fact(m, m.Hooks, NeedHooks)
 	for _, hook := range Hooks() {
 		if ok && !slices.Contains(hooks, hook) {
-			m.st.Applied = ""
+			m.st.AppliedDigest = ""
 			m.do(PutHook{hook})
 		}
 	}
@@ -123,7 +123,7 @@ func (m *machine) update() {
 	if (m.st.Bounds == nil || *m.st.Bounds != size) && m.st.Unwind == nil {
 		update.Min, update.Max = &size.Min, &size.Max
 	}
-	if want := m.subnets(m.st.Live); len(want) > 0 && m.st.Pointing.IsZero() && !slices.Equal(want, slices.Sorted(slices.Values(m.Group.Subnets()))) {
+	if want := m.subnets(m.st.Live); len(want) > 0 && m.st.Pending.IsZero() && !slices.Equal(want, slices.Sorted(slices.Values(m.Group.Subnets()))) {
 		update.Subnets = want
 	}
 	if want := m.context(); want != nil && *want != aws.ToString(m.Group.ASG.Context) {
@@ -141,7 +141,7 @@ func (m *machine) update() {
 
 // subnets returns the class's subnets, in the zones of the layout's reservations
 // if it has any.
-func (m *machine) subnets(l groupstate.Layout) []string {
+func (m *machine) subnets(l groupstate.LaunchSpec) []string {
 	if l.IsZero() {
 		l = m.target()
 	}

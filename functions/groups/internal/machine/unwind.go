@@ -16,9 +16,9 @@ import (
 const StandbyLimit = 20
 
 // callBack turns the moves of a purpose round, but for those past return.
-func (m *machine) callBack(purpose groupstate.Purpose) {
-	for i := range m.st.Moves {
-		if move := &m.st.Moves[i]; move.Purpose == purpose && move.Stage != groupstate.Terminating {
+func (m *machine) callBack(purpose groupstate.Reason) {
+	for i := range m.st.Disruptions {
+		if move := &m.st.Disruptions[i]; move.Reason == purpose && move.Stage != groupstate.Terminating {
 			m.setStage(move, groupstate.Returning)
 		}
 	}
@@ -33,7 +33,7 @@ func (m *machine) unwind() {
 		if len(returning) == 0 {
 			return
 		}
-		m.st.Unwind = &groupstate.Unwind{Expect: m.Group.Desired}
+		m.st.Unwind = &groupstate.Unwind{ExpectedDesired: m.Group.Desired}
 		m.cancelRemovals("the group's capacity is being restored")
 	}
 	u := m.st.Unwind
@@ -49,9 +49,9 @@ func (m *machine) unwind() {
 	case u.Surplus > 0:
 		m.trim(u)
 	case m.moving(groupstate.Surplus):
-	case u.Raised != 0 && m.max() == u.Raised:
-		m.do(Update{Max: new(u.Max)})
-	case u.Raised != 0 && m.since(u.Change.At) < doubt && m.max() != u.Max:
+	case u.RaisedMax != 0 && m.max() == u.RaisedMax:
+		m.do(Update{Max: new(u.OwnerMax)})
+	case u.RaisedMax != 0 && m.since(u.Change.At) < doubt && m.max() != u.OwnerMax:
 	default:
 		m.st.Unwind = nil
 		m.note("the batch is back in service, and the group has the size that its owner asked for")
@@ -61,14 +61,14 @@ func (m *machine) unwind() {
 func (m *machine) max() int32 { return aws.ToInt32(m.Group.ASG.MaxSize) }
 
 func (m *machine) calledBack() bool {
-	return slices.ContainsFunc(m.st.Moves, func(move groupstate.Move) bool { return move.Stage == groupstate.Returning })
+	return slices.ContainsFunc(m.st.Disruptions, func(move groupstate.Disruption) bool { return move.Stage == groupstate.Returning })
 }
 
 // returning forgets the instances that are back, and returns those in Standby.
 func (m *machine) returning() []asg.Member {
 	var standby []asg.Member
-	for i := range m.st.Moves {
-		move := &m.st.Moves[i]
+	for i := range m.st.Disruptions {
+		move := &m.st.Disruptions[i]
 		if move.Stage != groupstate.Returning {
 			continue
 		}
@@ -82,11 +82,11 @@ func (m *machine) returning() []asg.Member {
 			} else if ok {
 				standby = append(standby, member)
 			}
-		case !member.InStandby() && m.since(move.Tried) >= doubt:
+		case !member.InStandby() && m.since(move.LastCall) >= doubt:
 			move.Stage = ""
 		}
 	}
-	m.st.Moves = slices.DeleteFunc(m.st.Moves, func(move groupstate.Move) bool { return move.Stage == "" })
+	m.st.Disruptions = slices.DeleteFunc(m.st.Disruptions, func(move groupstate.Disruption) bool { return move.Stage == "" })
 	return standby
 }
 
@@ -94,7 +94,7 @@ func (m *machine) returning() []asg.Member {
 // agree with the group. When somebody else has set desired capacity, their
 // figure stands, and nothing of it is drover's surplus.
 func (m *machine) account(u *groupstate.Unwind) bool {
-	moved, change := m.Group.Desired-u.Expect, u.Change
+	moved, change := m.Group.Desired-u.ExpectedDesired, u.Change
 	recent := m.since(change.At) < doubt
 	if change.Delta != 0 {
 		shown := m.shown(change)
@@ -102,27 +102,27 @@ func (m *machine) account(u *groupstate.Unwind) bool {
 			return false
 		}
 		if min(0, shown) <= moved && moved <= max(0, shown) {
-			u.Expect, u.Surplus, moved = u.Expect+moved, u.Surplus+moved, 0
+			u.ExpectedDesired, u.Surplus, moved = u.ExpectedDesired+moved, u.Surplus+moved, 0
 		}
-		u.Change = groupstate.Change{At: change.At}
+		u.Change = groupstate.CapacityChange{At: change.At}
 	}
 	if moved != 0 {
 		if recent {
 			return false
 		}
-		u.Expect, u.Surplus = m.Group.Desired, 0
-		if u.Raised != 0 {
-			u.Surplus = max(m.Group.Desired-u.Max, 0)
+		u.ExpectedDesired, u.Surplus = m.Group.Desired, 0
+		if u.RaisedMax != 0 {
+			u.Surplus = max(m.Group.Desired-u.OwnerMax, 0)
 		}
 	}
 	if u.Surplus <= 0 {
-		m.st.Moves = slices.DeleteFunc(m.st.Moves, func(move groupstate.Move) bool { return move.Purpose == groupstate.Surplus })
+		m.st.Disruptions = slices.DeleteFunc(m.st.Disruptions, func(move groupstate.Disruption) bool { return move.Reason == groupstate.Surplus })
 	}
 	return true
 }
 
 // shown is how much of a change the group's instances bear out.
-func (m *machine) shown(change groupstate.Change) int32 {
+func (m *machine) shown(change groupstate.CapacityChange) int32 {
 	shown := change.Delta
 	for _, id := range change.Instances {
 		switch member, listed := m.Group.Member(id); {
@@ -136,15 +136,15 @@ func (m *machine) shown(change groupstate.Change) int32 {
 }
 
 func (m *machine) exitStandby(u *groupstate.Unwind, members []asg.Member) {
-	change := groupstate.Change{At: m.Now}
+	change := groupstate.CapacityChange{At: m.Now}
 	for _, member := range members {
 		change.Delta, change.Instances = change.Delta+member.Weight, append(change.Instances, member.ID)
 	}
 	if need := m.Group.Desired + change.Delta; need > m.max() {
-		if u.Raised == 0 || m.max() != u.Raised && m.max() != u.Max && m.since(u.Change.At) >= doubt {
-			u.Max = m.max()
+		if u.RaisedMax == 0 || m.max() != u.RaisedMax && m.max() != u.OwnerMax && m.since(u.Change.At) >= doubt {
+			u.OwnerMax = m.max()
 		}
-		u.Raised, u.Change.At = need, m.Now
+		u.RaisedMax, u.Change.At = need, m.Now
 		m.do(Update{Max: &need})
 		return
 	}
@@ -164,7 +164,7 @@ func (m *machine) trim(u *groupstate.Unwind) {
 	if cancel := min(m.Group.Desired-m.Group.Launched(), u.Surplus); cancel > 0 {
 		// The group may be about to launch what a fresh exit has asked for.
 		if m.since(u.Change.At) >= doubt {
-			u.Change = groupstate.Change{Delta: -cancel, At: m.Now}
+			u.Change = groupstate.CapacityChange{Delta: -cancel, At: m.Now}
 			m.do(SetDesired{m.Group.Desired - cancel})
 		}
 		return
@@ -174,12 +174,12 @@ func (m *machine) trim(u *groupstate.Unwind) {
 	for _, member := range victims {
 		if member.Weight <= left {
 			left -= member.Weight
-			m.addMove(groupstate.Move{Instance: member.ID, Purpose: groupstate.Surplus, Reason: "the node that it replaced is back in service"})
+			m.addMove(groupstate.Disruption{Instance: member.ID, Reason: groupstate.Surplus, Message: "the node that it replaced is back in service"})
 		}
 	}
 	if ok && left == u.Surplus && left > 0 {
 		// Every instance weighs more than the surplus, so the group keeps them all.
-		u.Change = groupstate.Change{Delta: -left, At: m.Now}
+		u.Change = groupstate.CapacityChange{Delta: -left, At: m.Now}
 		m.do(SetDesired{m.Group.Desired - left})
 	}
 }
@@ -235,19 +235,19 @@ func (m *machine) victims(wanted int) ([]asg.Member, bool) {
 // for it: they hold one decision's changes at a time.
 func (s *mover) spendSurplus(member asg.Member) bool {
 	u := s.st.Unwind
-	if u == nil || s.Group.Desired != u.Expect || u.Change.Delta != 0 && s.desired == s.Group.Desired || member.Weight-u.Change.Delta > u.Surplus {
+	if u == nil || s.Group.Desired != u.ExpectedDesired || u.Change.Delta != 0 && s.desired == s.Group.Desired || member.Weight-u.Change.Delta > u.Surplus {
 		return false
 	}
 	s.desired -= member.Weight
-	u.Change = groupstate.Change{Delta: u.Change.Delta - member.Weight, Instances: append(slices.Clone(u.Change.Instances), member.ID), At: s.Now}
+	u.Change = groupstate.CapacityChange{Delta: u.Change.Delta - member.Weight, Instances: append(slices.Clone(u.Change.Instances), member.ID), At: s.Now}
 	return true
 }
 
 func (m *machine) cancelRemovals(why string) {
-	for i := range m.st.Moves {
-		if move := &m.st.Moves[i]; move.Purpose == groupstate.Removed && move.Stage != groupstate.Terminating {
+	for i := range m.st.Disruptions {
+		if move := &m.st.Disruptions[i]; move.Reason == groupstate.Removed && move.Stage != groupstate.Terminating {
 			m.giveUp(move, why)
 		}
 	}
-	m.st.Moves = slices.DeleteFunc(m.st.Moves, func(move groupstate.Move) bool { return move.Stage == "" })
+	m.st.Disruptions = slices.DeleteFunc(m.st.Disruptions, func(move groupstate.Disruption) bool { return move.Stage == "" })
 }

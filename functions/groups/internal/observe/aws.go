@@ -69,7 +69,7 @@ func (o *Observer) refreshing(ctx context.Context, group string) (bool, error) {
 func (o *Observer) moving(ctx context.Context, snapshots []*machine.Snapshot) {
 	var ids []string
 	for _, s := range snapshots {
-		for _, move := range s.State.Moves {
+		for _, move := range s.State.Disruptions {
 			ids = append(ids, move.Instance)
 		}
 	}

@@ -111,7 +111,7 @@ func (o *Observer) own(ctx context.Context, s *machine.Snapshot, need machine.Ne
 		machine.NeedAlarms:     func() { s.Alarms = machine.Known(o.alarmStates(ctx, s.Spec.Rollout.Alarms)) },
 		machine.NeedRefreshing: func() { s.Refreshing = machine.Known(o.refreshing(ctx, s.Name)) },
 		machine.NeedFailure:    func() { s.Failure = machine.Known(asg.LastFailure(ctx, o.scaling, s.Name)) },
-		machine.NeedRestorable: func() { s.Restorable = machine.Known(o.launchable(ctx, s.State.Good.Images())) },
+		machine.NeedRestorable: func() { s.Restorable = machine.Known(o.launchable(ctx, s.State.LastGood.Images())) },
 	}[need]
 }
 

@@ -74,10 +74,10 @@ func (s *Sender) Send(ctx context.Context, group string, st groupstate.State, pe
 	var left groupstate.Outbox
 	var errs [4]error
 	always := func() bool { return true }
-	left.Verdicts, errs[0] = inOrder(st.Outbox.Verdicts, always, func(v *groupstate.Verdict) error { return s.condemn(ctx, *v) })
+	left.Condemned, errs[0] = inOrder(st.Outbox.Condemned, always, func(v *groupstate.Condemnation) error { return s.condemn(ctx, *v) })
 	left.Replies, errs[1] = inOrder(st.Outbox.Replies, always, func(r *groupstate.Reply) error { return s.answer(ctx, *r, pending) })
 	inTime := func() bool { return s.env.Clock.Now().Before(until) }
-	left.Images, errs[2] = inOrder(st.Outbox.Images, inTime, func(i *groupstate.Image) error { return s.publish(ctx, *i) })
+	left.Images, errs[2] = inOrder(st.Outbox.Images, inTime, func(i *groupstate.PublishedImage) error { return s.publish(ctx, *i) })
 	left.Notes, errs[3] = inOrder(st.Outbox.Notes, inTime, func(n *groupstate.Note) error { return s.tell(ctx, group, st.NodeGroup, n) })
 	return left, errors.Join(errs[:]...)
 }
@@ -113,7 +113,7 @@ func (s *Sender) answer(ctx context.Context, r groupstate.Reply, pending []state
 	return nil
 }
 
-func (s *Sender) publish(ctx context.Context, image groupstate.Image) error {
+func (s *Sender) publish(ctx context.Context, image groupstate.PublishedImage) error {
 	now := s.env.Clock.Now()
 	if err := s.env.Clock.Sleep(ctx, s.writes.ReserveN(now, 1).DelayFrom(now)); err != nil {
 		return err
@@ -132,7 +132,7 @@ func (s *Sender) publish(ctx context.Context, image groupstate.Image) error {
 	return nil
 }
 
-func (s *Sender) withdraw(ctx context.Context, image groupstate.Image) error {
+func (s *Sender) withdraw(ctx context.Context, image groupstate.PublishedImage) error {
 	_, err := s.ssm.DeleteParameter(ctx, &ssm.DeleteParameterInput{Name: &image.Parameter})
 	if err != nil && !awserr.Is(err, "ParameterNotFound") {
 		return fmt.Errorf("withdraw quarantined image %s from %s: %w", image.Withdrawn, image.Parameter, err)

@@ -14,7 +14,7 @@ import (
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
-func (s *Sender) condemn(ctx context.Context, v groupstate.Verdict) error {
+func (s *Sender) condemn(ctx context.Context, v groupstate.Condemnation) error {
 	if v.Canary != "" {
 		err := groupstate.Consoles.Update(ctx, s.table, v.Entry.ID, func(c *groupstate.Console) error {
 			if c.Instance != v.Canary {

@@ -50,10 +50,10 @@ func (d *Drainer) claim(ctx context.Context, j *job) error {
 // touchHook sends a new chain's first heartbeat, and ends the chain if no hook waits.
 func (d *Drainer) touchHook(ctx context.Context, j *job, s drain.Status) error {
 	switch {
-	case !j.Held:
+	case !j.HookWaiting:
 	case !s.Forced:
 		// An event may be an old one, about an instance that is back at work.
-		if active, err := d.heartbeat(ctx, j); !active && (err == nil || !j.Doomed) {
+		if active, err := d.heartbeat(ctx, j); !active && (err == nil || !j.Terminating) {
 			j.ended = err == nil
 			return err
 		}
@@ -67,7 +67,7 @@ func (d *Drainer) touchHook(ctx context.Context, j *job, s drain.Status) error {
 // follow takes the job's part from what the Node says.
 func (j *job) follow(s drain.Status, now time.Time) {
 	if s.Forced {
-		j.Order, j.Held = &s.Order, j.Held || s.Held
+		j.Order, j.HookWaiting = &s.Order, j.HookWaiting || s.HookWaiting
 	}
 	switch {
 	case s.Phase != drain.Draining:
@@ -88,7 +88,7 @@ func (j *job) stake(node *corev1.Node, now time.Time) {
 	s := before
 	if j.Order != nil {
 		s = j.Order.Apply(node, now)
-		s.Held = s.Held || j.Held
+		s.HookWaiting = s.HookWaiting || j.HookWaiting
 	}
 	if s.Phase != drain.Draining || s == before && s.Generation >= j.Generation {
 		return
@@ -118,7 +118,7 @@ func (d *Drainer) absent(ctx context.Context, j *job) error {
 		// The Node has the rest of the story, and the sweep finds it there.
 		j.ended = !j.unseen || now.Sub(time.UnixMilli(j.Generation)) > 2*time.Minute
 		return nil
-	case !j.Held || !j.unseen && !j.Progress.IsZero():
+	case !j.HookWaiting || !j.unseen && !j.Progress.IsZero():
 		j.over = now.After(j.Order.Deadline) || !j.Progress.IsZero() && !j.unseen
 		return nil
 	}
@@ -166,7 +166,7 @@ func (d *Drainer) answerHook(ctx context.Context, j *job) error {
 	// Whatever else is failing, the deadline holds.
 	expired := j.Order != nil && j.err != nil && now.After(j.Order.Deadline)
 	switch {
-	case !j.Held:
+	case !j.HookWaiting:
 		j.ended = j.over || expired
 	case j.over || expired:
 		active, err := j.action().Complete(ctx, d.scaling, hook.Continue)

@@ -117,7 +117,7 @@ func merge(tasks []drain.Task) []*job {
 			if older.Progress.IsZero() && older.Order != nil && (task.Order == nil || older.Order.Deadline.Before(task.Order.Deadline)) {
 				task.Order, task.Progress = older.Order, time.Time{}
 			}
-			task.Held, task.Doomed = task.Held || older.Held && task.Order != nil, task.Doomed || older.Doomed
+			task.HookWaiting, task.Terminating = task.HookWaiting || older.HookWaiting && task.Order != nil, task.Terminating || older.Terminating
 		}
 		byInstance[task.Instance] = &job{Task: task}
 	}

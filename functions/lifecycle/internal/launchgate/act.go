@@ -80,7 +80,7 @@ func (g *Gate) answer(ctx context.Context, l *launch) error {
 func (g *Gate) admit(ctx context.Context, l *launch, action hook.Action) error {
 	if l.node != nil {
 		// A node that comes back from a warm pool was drained on its way there.
-		if s := drain.StatusOf(l.node); s.Held && s.Phase != drain.Draining {
+		if s := drain.StatusOf(l.node); s.HookWaiting && s.Phase != drain.Draining {
 			if _, err := g.kube.PatchNode(ctx, l.node, s.Undo); err != nil {
 				return err
 			}

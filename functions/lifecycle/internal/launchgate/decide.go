@@ -21,7 +21,7 @@ const (
 // An entry is what is remembered of one instance in the launch hook.
 type entry struct {
 	// Unready is the time for which it was seen without a Ready node.
-	Unready groupstate.Watch `json:"unready,omitzero"`
+	Unready groupstate.Stopwatch `json:"unready,omitzero"`
 	// Seen is when the API server last answered, or when the wait began.
 	Seen      time.Time `json:"seen"`
 	Heartbeat time.Time `json:"heartbeat"`
@@ -58,7 +58,7 @@ func judge(e entry, node *corev1.Node, seen bool, joinTimeout time.Duration, now
 	case !seen:
 		e.Unready = e.Unready.Stop()
 	case node == nil || !kube.Ready(node):
-		if e.Unready = e.Unready.Look(now); e.Unready.Seen >= joinTimeout {
+		if e.Unready = e.Unready.Observe(now); e.Unready.Seen >= joinTimeout {
 			return e, abandon
 		}
 	case e.Announced.IsZero():

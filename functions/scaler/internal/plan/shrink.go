@@ -150,7 +150,7 @@ func (w *world) held(c *candidate) string {
 	switch {
 	case c.group.state.Hold != "":
 		return "the group is not being scaled"
-	case r.Unwind != nil || r.Run != nil && r.Run.Step == groupstate.Replace && r.Run.Batches > 0 && len(r.Moves) > len(c.group.state.Removing):
+	case r.Unwind != nil || r.Run != nil && r.Run.Step == groupstate.Replace && r.Run.Batches > 0 && len(r.Disruptions) > len(c.group.state.Removing):
 		return "a rollout is replacing the group's nodes"
 	case drain.StatusOf(c.Node).Phase != drain.None:
 		return "it is being drained"
@@ -244,7 +244,7 @@ func (w *world) pause() (reason string, room int, draining bool) {
 		}
 		room -= len(g.state.Removing)
 		draining = draining || g.Asked && len(g.state.Removing) > 0 ||
-			slices.ContainsFunc(g.Rollout.Moves, func(m groupstate.Move) bool { return m.ScaleDown && !m.Empty })
+			slices.ContainsFunc(g.Rollout.Disruptions, func(m groupstate.Disruption) bool { return m.ScaleDown && !m.Empty })
 	}
 	return reason, min(room, w.Shrink.Slots), draining
 }

@@ -68,7 +68,7 @@ func TestWhenANodeIsUnneeded(t *testing.T) {
 		"the cluster's minimum": {func(c *cluster) { c.addNode(due); c.addNode(due); merge(&c.Cluster.Limits, "memory: {min: 1Gi}") }, removed},
 		"a rollout is under way": {func(c *cluster) {
 			c.addNode(due)
-			c.g().Rollout = groupstate.State{Run: &groupstate.Run{Step: groupstate.Replace, Batches: 1}, Moves: []groupstate.Move{{Instance: "i-other"}}}
+			c.g().Rollout = groupstate.State{Run: &groupstate.Run{Step: groupstate.Replace, Batches: 1}, Disruptions: []groupstate.Disruption{{Instance: "i-other"}}}
 		}, ""},
 	}.run(t)
 }

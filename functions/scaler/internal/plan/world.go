@@ -174,7 +174,7 @@ func (g *group) going(id string) bool {
 }
 
 func (g *group) moving(id string) bool {
-	return slices.ContainsFunc(g.Rollout.Moves, func(move groupstate.Move) bool { return move.Instance == id })
+	return slices.ContainsFunc(g.Rollout.Disruptions, func(move groupstate.Disruption) bool { return move.Instance == id })
 }
 
 func (w *world) countMembers(g *group) {

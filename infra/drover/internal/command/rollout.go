@@ -61,8 +61,10 @@ func rollbackCommand(h *host.Host) *cobra.Command {
 		long: `Restore the last good launch templates, quarantine the newer ones, and replace
 the nodes that run them. With no group, it concerns only the groups whose
 rollout is promoted and unfinished: name a group to undo a finished one.`,
-		concerns: func(s groupstate.State) bool { return s.Trial || s.Run != nil && s.Run.Step == groupstate.Replace },
-		nothing:  "no group has a promoted rollout in flight; name a group to undo its last finished one",
+		concerns: func(s groupstate.State) bool {
+			return s.Unconfirmed || s.Run != nil && s.Run.Step == groupstate.Replace
+		},
+		nothing: "no group has a promoted rollout in flight; name a group to undo its last finished one",
 	}).command(h)
 }
 

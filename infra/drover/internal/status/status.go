@@ -104,7 +104,7 @@ func fromRecord(name string, record groupstate.State) Group {
 		Name: name, NodeGroup: record.NodeGroup, Phase: record.Phase, Paused: record.Paused,
 		Images: append([]string{}, record.Live.Images()...), Outdated: record.Outdated, Next: record.Next, Blocker: record.Blocker,
 		Problems: []string{}, Drains: []Drain{}, Requests: []string{},
-		busy: record.Run != nil || record.Unwind != nil || len(record.Moves) > 0 || record.Phase == groupstate.Releasing,
+		busy: record.Run != nil || record.Unwind != nil || len(record.Disruptions) > 0 || record.Phase == groupstate.Releasing,
 	}
 	if record.Autoscaled {
 		g.Scaler = &Scaler{Kept: []autoscale.Kept{}}
@@ -114,7 +114,7 @@ func fromRecord(name string, record groupstate.State) Group {
 	if run := record.Run; run != nil {
 		total := max(run.Total, record.Outdated)
 		g.Rollout = &Rollout{
-			Step: run.Step, Started: run.Started, Images: append([]string{}, run.Target.Images()...), Rollback: run.Rollback,
+			Step: run.Step, Started: run.Started, Images: append([]string{}, run.Target.Images()...), Rollback: run.RollbackCause,
 			Downgrade: run.Downgrade, Canaries: []string{}, Replaced: total - record.Outdated, Total: total,
 		}
 		for _, canary := range run.Canaries {
