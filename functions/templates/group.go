@@ -31,7 +31,7 @@ func (g *group) build(ctx context.Context) error {
 	if err := g.awaitLastBuild(ctx); err != nil {
 		return err
 	}
-	b, err := g.survey.Draw(ctx, g.Target, g.records[g.Spec.Name], g.versions)
+	b, err := g.survey.Desired(ctx, g.Target, g.records[g.Spec.Name], g.versions)
 	if errors.Is(err, catalog.ErrPending) {
 		return nil // The catalog announces its answer.
 	}

@@ -37,7 +37,7 @@ func (h *handler) newPass(ctx context.Context, r *result) (*pass, error) {
 		return nil, err
 	}
 	p := &pass{handler: h, profiles: map[string]error{}, patience: 30 * time.Second, result: r}
-	if p.survey, err = desired.Take(ctx, h.env, h.sources); err != nil {
+	if p.survey, err = desired.Read(ctx, h.env, h.sources); err != nil {
 		return nil, err
 	}
 	if info := p.survey.Cluster; !info.Active() {

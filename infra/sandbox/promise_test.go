@@ -15,8 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodedrover/drover/events"
+	simautoscaling "github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/promise"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/shared/aws/hook"
 	"github.com/nodedrover/drover/shared/family"
@@ -32,14 +32,14 @@ type culprit struct {
 	*world.World
 	env function.Env
 	// victim is one of the first group's instances.
-	victim *scaling.Member
+	victim *simautoscaling.Member
 }
 
 func (c culprit) scaling() *autoscaling.Client { return autoscaling.NewFromConfig(c.env.AWS) }
 
 func (c culprit) group() *string { return &c.Managed()[0].Name }
 
-func (c culprit) cordon(ctx context.Context, m *scaling.Member) error {
+func (c culprit) cordon(ctx context.Context, m *simautoscaling.Member) error {
 	_, err := kube.New(c.env).PatchNode(ctx, m.Kubelet.Node().DeepCopy(), func(n *corev1.Node) { n.Spec.Unschedulable = true })
 	return err
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/infra/sandbox/internal/bus"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/eventbridge"
 	"github.com/nodedrover/drover/infra/sandbox/internal/scenario"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
@@ -132,7 +132,7 @@ func TestEverySampleEventIsRoutedAndUnderstood(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, r := range routes {
-			if p := r.Pattern; p != nil && slices.Contains(p.DetailType, sample.DetailType) && !bus.Matches(p, sample) {
+			if p := r.Pattern; p != nil && slices.Contains(p.DetailType, sample.DetailType) && !eventbridge.Matches(p, sample) {
 				t.Errorf("%s does not match the route %s", path, r.Name)
 			}
 		}

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/commands"
-	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ssmcommands"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
 )
@@ -47,13 +47,13 @@ type Workload = k8s.Workload
 type OwnersGroup = world.OwnersGroup
 
 // Shortage describes launches that EC2 has no capacity for.
-type Shortage = instances.Shortage
+type Shortage = ec2instances.Shortage
 
 // Decision is one answer of the sandbox's IAM.
 type Decision = wire.Decision
 
 // Command is one that was sent to nodes.
-type Command = commands.Command
+type Command = ssmcommands.Command
 
 // ClusterRoles is that kind, for the cluster's store.
 var ClusterRoles = k8s.ClusterRoles

@@ -79,8 +79,8 @@ type Target struct {
 	Refusal error
 }
 
-// Take reads what all groups have in common.
-func Take(ctx context.Context, env function.Env, from Sources) (s *Survey, err error) {
+// Read reads what all groups have in common.
+func Read(ctx context.Context, env function.Env, from Sources) (s *Survey, err error) {
 	cfg := env.Config
 	s = &Survey{
 		Digest: cfg.Digest(), config: cfg, region: env.AWS.Region, now: env.Clock.Now(), ec2: from.EC2,

@@ -39,9 +39,9 @@ func TestCheckFindsEachProblemAloneAndSaysHowToFixIt(t *testing.T) {
 			w.EKS.Cluster.ResourcesVpcConfig.PublicAccessCidrs = []string{"192.0.2.0/24"}
 		}},
 		{"failed subnets", func(w *sandboxtest.World) { w.EKS.Cluster.ResourcesVpcConfig.VpcId = new("vpc-other") }},
-		{"failed kms", func(w *sandboxtest.World) { delete(w.Limits.KeyPolicies, key) }},
-		{"warning kms", func(w *sandboxtest.World) { w.Limits.KeyPolicies[key] = "{}" }},
-		{"warning quotas", func(w *sandboxtest.World) { w.Limits.VCPUs = 23 }},
+		{"failed kms", func(w *sandboxtest.World) { delete(w.KMS.KeyPolicies, key) }},
+		{"warning kms", func(w *sandboxtest.World) { w.KMS.KeyPolicies[key] = "{}" }},
+		{"warning quotas", func(w *sandboxtest.World) { w.Quotas.VCPUs = 23 }},
 		{"warning handlers", func(w *sandboxtest.World) {
 			w.Kube.Deploy(sandboxtest.Workload{Name: "any", Edit: func(p *corev1.PodTemplateSpec) { p.Spec.Containers[0].Image = "aws-node-termination-handler:v1" }})
 		}},
@@ -53,7 +53,7 @@ func TestCheckFindsEachProblemAloneAndSaysHowToFixIt(t *testing.T) {
 		})},
 	} {
 		w := sandboxtest.New(t, manifests)
-		w.Limits.KeyPolicies[key] = `{"Principal": "AWSServiceRoleForAutoScaling"}`
+		w.KMS.KeyPolicies[key] = `{"Principal": "AWSServiceRoleForAutoScaling"}`
 		c.spoil(w)
 		var result struct{ Findings []preflight.Finding }
 		withManifests(w, manifests, "check", "-o", "json").Want(t, strings.Count(c.want, "failed")).JSON(t, &result)

@@ -102,7 +102,7 @@ type planner struct {
 // Make plans every group. It fails only when what they all need cannot be read.
 func Make(ctx context.Context, env function.Env, table *state.Table, options Options) (Plan, error) {
 	compute := ec2.NewFromConfig(env.AWS)
-	survey, err := desired.Take(ctx, env, desired.Sources{
+	survey, err := desired.Read(ctx, env, desired.Sources{
 		EC2: compute, IAM: iam.NewFromConfig(env.AWS), EKS: eks.NewFromConfig(env.AWS),
 		AutoScaling: autoscaling.NewFromConfig(env.AWS), Table: table,
 	})
@@ -185,7 +185,7 @@ func (p planner) withoutImages(spec *config.NodeGroup) []Group {
 
 func (p planner) group(ctx context.Context, target desired.Target) Group {
 	g, record := newGroup(target.Spec, target.Name, target.Live != nil || target.Refusal != nil), p.records[target.Spec.Name]
-	b, err := p.survey.Draw(ctx, target, record, p.versions)
+	b, err := p.survey.Desired(ctx, target, record, p.versions)
 	g.Warnings, g.LeftOut, g.PassedOver = append(g.Warnings, b.Warnings...), append(g.LeftOut, b.LeftOut...), append(g.PassedOver, record.Passed...)
 	if err != nil {
 		g.Error = err.Error()

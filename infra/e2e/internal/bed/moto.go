@@ -62,11 +62,11 @@ func (b *Bed) StartMoto() *Moto {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 	}
 	b.front.rest = proxy
-	m.furnish()
+	m.seed()
 	return m
 }
 
-func (m *Moto) furnish() {
+func (m *Moto) seed() {
 	b, ctx, client := m.Bed, m.ctx, ec2.NewFromConfig(m.AWS)
 	tags := func(kind ec2types.ResourceType, zone string) []ec2types.TagSpecification {
 		return []ec2types.TagSpecification{{ResourceType: kind, Tags: []ec2types.Tag{{Key: new("karpenter.sh/discovery"), Value: new(Cluster)}, {Key: new("zone"), Value: &zone}}}}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/events"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/infra/sandbox/internal/sim"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
-	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
+	simautoscaling "github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	simec2 "github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
 	sandboxworld "github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/family"
@@ -24,18 +24,18 @@ import (
 type templateData = ec2types.RequestLaunchTemplateData
 
 // withoutDrover returns an account, and somebody's group of three in it.
-func withoutDrover(t *testing.T) (world, *scaling.Group) {
+func withoutDrover(t *testing.T) (world, *simautoscaling.Group) {
 	t.Parallel()
 	w := prepare(t, sandboxtest.Options{}, web())
 	return w, w.AddGroup(sandboxworld.OwnersGroup{Name: "workers", Size: 3})
 }
 
 // ownersVersion adds a template that would join the cluster, after an edit.
-func (w world) ownersVersion(name string, edit func(*templateData)) compute.Version {
+func (w world) ownersVersion(name string, edit func(*templateData)) simec2.Version {
 	return w.EC2.AddTemplate(name, w.OwnersTemplate(sandboxworld.OwnersGroup{Name: name, Template: edit}), nil)
 }
 
-func specOf(v compute.Version) *asg.LaunchTemplateSpecification {
+func specOf(v simec2.Version) *asg.LaunchTemplateSpecification {
 	return &asg.LaunchTemplateSpecification{LaunchTemplateId: &v.TemplateID, Version: new("1")}
 }
 
@@ -68,14 +68,14 @@ func TestAutoScalingReplacesInstancesWhenTheOnDemandShareChanges(t *testing.T) {
 			InstancesDistribution: &asg.InstancesDistribution{OnDemandPercentageAboveBaseCapacity: &step.share},
 		}}))
 		w.Run(time.Hour)
-		spot := slices.DeleteFunc(g.Members(), func(m *scaling.Member) bool { return !m.Spot })
+		spot := slices.DeleteFunc(g.Members(), func(m *simautoscaling.Member) bool { return !m.Spot })
 		w.want(len(spot) == step.wantSpot && len(g.Members()) == 3, "at %d%%, got %d spot of %d, want %d of 3", step.share, len(spot), len(g.Members()), step.wantSpot)
 	}
 	all := w.Instances.All()
 	w.want(len(all) == 9, "got %d instances in all, want 3 and their 6 replacements", len(all))
 	for n := 4; n < len(all); n++ {
 		gap := all[n].Launched.Sub(all[n-1].Launched)
-		w.want(gap >= instances.StartTime, "a replacement was launched %s after the last, which was still pending", gap)
+		w.want(gap >= ec2instances.StartTime, "a replacement was launched %s after the last, which was still pending", gap)
 	}
 }
 
@@ -125,7 +125,7 @@ func TestAKeyMayAdmitACallerAndRefuseAutoScaling(t *testing.T) {
 		v := w.ownersVersion(name, func(d *templateData) {
 			d.BlockDeviceMappings = []ec2types.LaunchTemplateBlockDeviceMappingRequest{{DeviceName: new("/dev/xvda"), Ebs: &ebs}}
 		})
-		direct, err := w.Instances.Launch(instances.Launch{Template: v, Subnet: g.Members()[0].Subnet, Caller: "somebody"})
+		direct, err := w.Instances.Launch(ec2instances.Launch{Template: v, Subnet: g.Members()[0].Subnet, Caller: "somebody"})
 		w.must(err)
 		w.must(g.Update(&autoscaling.UpdateAutoScalingGroupInput{LaunchTemplate: specOf(v), DesiredCapacity: new(int32(4))}))
 		w.Run(10 * time.Minute)
@@ -183,7 +183,7 @@ func TestEC2RefusesAnEFAOnACardThatTakesNone(t *testing.T) {
 				{NetworkCardIndex: &card, DeviceIndex: new(int32(1)), InterfaceType: new("efa-only")},
 			}
 		})
-		_, err := w.Instances.Launch(instances.Launch{Template: v, Type: "p6-b300.48xlarge", Subnet: g.Members()[0].Subnet})
+		_, err := w.Instances.Launch(ec2instances.Launch{Template: v, Type: "p6-b300.48xlarge", Subnet: g.Members()[0].Subnet})
 		return err
 	}
 	w.wantRefusal(launch("first", 0), "network card 0")

@@ -11,11 +11,11 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
-	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/image/quarantine"
 	"github.com/nodedrover/drover/shared/platform/names"
@@ -30,7 +30,7 @@ func (w world) notified() (subjects string) {
 	return subjects
 }
 
-func (w world) awaitCanary() *instances.Instance {
+func (w world) awaitCanary() *ec2instances.Instance {
 	w.t.Helper()
 	w.await(time.Hour, "a canary", func() bool { return len(w.Instances.Canaries()) > 0 })
 	return w.Instances.Canaries()[0]
@@ -53,7 +53,7 @@ func TestAnImageThatNeverJoinsCostsOneCanaryAndIsRemembered(t *testing.T) {
 
 func TestACanaryWhoseDaemonSetsDoNotRunFails(t *testing.T) {
 	w := start(t, web())
-	w.Instances.Boot = func(_ *instances.Instance, m *k8s.Machine) { m.CrashPods = true }
+	w.Instances.Boot = func(_ *ec2instances.Instance, m *k8s.Machine) { m.CrashPods = true }
 	w.release(false)
 	canary := w.awaitCanary()
 	w.Run(2 * time.Minute)
@@ -90,7 +90,7 @@ func TestAnInvocationKilledAsItLaunchesACanaryLaunchesNoSecond(t *testing.T) {
 
 func TestALeakedCanaryIsReapedOnceItExpires(t *testing.T) {
 	w := start(t, web())
-	leaked, err := w.Instances.Launch(instances.Launch{Template: w.first().Template, Type: "m5.large", Subnet: w.first().Subnet, Tags: map[string]string{
+	leaked, err := w.Instances.Launch(ec2instances.Launch{Template: w.first().Template, Type: "m5.large", Subnet: w.first().Subnet, Tags: map[string]string{
 		names.TagCluster: "prod", names.TagCanary: "prod-web", names.TagExpires: w.Now().Add(time.Hour).Format(time.RFC3339),
 	}})
 	w.must(err)
@@ -102,7 +102,7 @@ func TestALeakedCanaryIsReapedOnceItExpires(t *testing.T) {
 func TestAShortageOrAKMSRefusalCondemnsNothing(t *testing.T) {
 	const key = "arn:aws:kms:us-east-1:111122223333:key/1234abcd-12ab-34cd-56ef-1234567890ab"
 	for want, trouble := range map[string]func(world, bool){
-		"sufficient m5.large capacity": func(w world, on bool) { w.Instances.Shortages = map[bool][]instances.Shortage{true: {{}}}[on] },
+		"sufficient m5.large capacity": func(w world, on bool) { w.Instances.Shortages = map[bool][]ec2instances.Shortage{true: {{}}}[on] },
 		"KMS key":                      func(w world, on bool) { w.Instances.RefusedKeys = map[bool][]string{true: {key}}[on] },
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -157,14 +157,14 @@ func TestAnAlarmInTheFirstBatchRollsBack(t *testing.T) {
 		w.awaitImage(good)
 		entry, barred := w.quarantined().Image(image)
 		w.want(barred && strings.Contains(entry.Reason, `alarm "errors"`) && strings.Contains(w.notified(), "Rolled Back;"), "got %+v and %s", entry, w.notified())
-		w.want(len(slices.DeleteFunc(slices.Clone(w.Instances.All()), func(i *instances.Instance) bool { return i.Image != image })) == 2, "more than the canary and one node ran it")
+		w.want(len(slices.DeleteFunc(slices.Clone(w.Instances.All()), func(i *ec2instances.Instance) bool { return i.Image != image })) == 2, "more than the canary and one node ran it")
 	}, web("rollout: {alarms: [errors]}"))
 }
 
 func TestFailedJoinsAfterAGoodCanaryRollBack(t *testing.T) {
 	w := start(t, web("rollout: {bake: 1m, joinTimeout: 3m}"))
 	good, image := w.first().Image, w.release(false)
-	w.Instances.Boot = func(i *instances.Instance, m *k8s.Machine) { m.NeverReady = i.Image == image && i.Owner != nil }
+	w.Instances.Boot = func(i *ec2instances.Instance, m *k8s.Machine) { m.NeverReady = i.Image == image && i.Owner != nil }
 	w.await(time.Hour, "the quarantine", func() bool { _, barred := w.quarantined().Image(image); return barred })
 	w.awaitImage(good)
 }
@@ -227,7 +227,7 @@ func TestACanaryThatKeepsItsStartupTaintFails(t *testing.T) {
 func TestADaemonSetThatFailsOnTheOldNodesTooDoesNotFailACanary(t *testing.T) {
 	t.Parallel()
 	w := prepare(t, sandboxtest.Options{}, web("rollout: {bake: 1m, mode: prove}"), group("works", "rollout: {mode: report}"))
-	w.Instances.Boot = func(i *instances.Instance, m *k8s.Machine) { m.CrashPods = i.Tags[names.TagGroup] == "web" }
+	w.Instances.Boot = func(i *ec2instances.Instance, m *k8s.Machine) { m.CrashPods = i.Tags[names.TagGroup] == "web" }
 	w.deploy().release(false)
 	w.await(time.Hour, "a verdict", func() bool { return w.state().Phase == groupstate.Proved || len(w.quarantined()) > 0 })
 	w.want(len(w.quarantined()) == 0, "got %+v", w.quarantined())
@@ -237,7 +237,7 @@ func TestACanaryLaunchesWithTwoSubnetsInAZone(t *testing.T) {
 	t.Parallel()
 	w := prepare(t, sandboxtest.Options{}, web(quick))
 	first := w.EC2.Subnets()[0]
-	w.EC2.AddSubnet("", *first.AvailabilityZone, compute.Tags(first.Tags))
+	w.EC2.AddSubnet("", *first.AvailabilityZone, ec2.Tags(first.Tags))
 	w.deploy().awaitImage(w.release(false))
 	w.want(strings.Count(*w.web().Settings.VPCZoneIdentifier, "subnet-") == 4, "got %s", *w.web().Settings.VPCZoneIdentifier)
 }
@@ -259,7 +259,7 @@ func TestAnAlarmBeforeTheFirstNewNodeStopsTheRolloutAndCondemnsNothing(t *testin
 	old := w.web().Members()
 	w.release(false)
 	w.awaitCanary()
-	w.Instances.Shortages = []instances.Shortage{{}}
+	w.Instances.Shortages = []ec2instances.Shortage{{}}
 	w.awaitStandby()
 	w.CloudWatch.Set("errors", cloudwatch.StateValueAlarm)
 	w.Run(5 * time.Minute)
@@ -283,7 +283,7 @@ func TestARollbackMayPassTheRoleOfAClassThatNoGroupUses(t *testing.T) {
 	w := start(t, class(""), other, web(quick), group("worker", "nodeClass: other", "size: {min: 0, max: 1}"))
 	good, old := w.web().Templates()[0], w.web().Members()
 	w.redeploy(class(""), other, web(quick, "nodeClass: other"))
-	w.await(time.Hour, "the old nodes to go", func() bool { return !slices.ContainsFunc(old, (*scaling.Member).Alive) })
+	w.await(time.Hour, "the old nodes to go", func() bool { return !slices.ContainsFunc(old, (*autoscaling.Member).Alive) })
 	w.clean()
 	w.ask(intent.Intent{Kind: intent.Rollback})
 	w.await(5*time.Minute, "the old template", func() bool { return w.web().Templates()[0] == good })

@@ -10,9 +10,9 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/platform/metric"
@@ -20,7 +20,7 @@ import (
 	"github.com/nodedrover/drover/shared/records/intent"
 )
 
-func (w world) remove(m *scaling.Member) {
+func (w world) remove(m *autoscaling.Member) {
 	w.t.Helper()
 	outcome := w.ask(intent.Intent{Kind: intent.Remove, Instances: []string{m.ID}})
 	w.want(!outcome.Refused, "refused: %s", outcome.Message)
@@ -132,7 +132,7 @@ func TestANodeLeavesTheLoadBalancersFirstButNeverTheLast(t *testing.T) {
 	w := start(t, web())
 	w.AddWorkloads()
 	w.Kube.Put(k8s.Services, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "shop"}, Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer}})
-	excluded := func(m *scaling.Member) bool {
+	excluded := func(m *autoscaling.Member) bool {
 		return m.Kubelet.Node().Labels[corev1.LabelNodeExcludeBalancers] == "true"
 	}
 	members := w.web().Members()
@@ -143,7 +143,7 @@ func TestANodeLeavesTheLoadBalancersFirstButNeverTheLast(t *testing.T) {
 	members[1].Terminate(journal.Outsider, "the test")
 	members[2].Terminate(journal.Outsider, "the test")
 	w.Run(15 * time.Second)
-	w.want(len(w.Journal.Evictions) > 0 && slices.ContainsFunc(members, func(m *scaling.Member) bool { return !excluded(m) }), "every node is excluded, or nothing is evicted")
+	w.want(len(w.Journal.Evictions) > 0 && slices.ContainsFunc(members, func(m *autoscaling.Member) bool { return !excluded(m) }), "every node is excluded, or nothing is evicted")
 }
 
 func TestADrainWaitsForVolumesWithABound(t *testing.T) {

@@ -15,11 +15,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/events"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/internal/promise"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/family"
 	"github.com/nodedrover/drover/shared/image/quarantine"
@@ -125,7 +125,7 @@ func (w world) await(limit time.Duration, what string, done func() bool) {
 func (w world) settle() {
 	w.t.Helper()
 	w.await(time.Hour, "the groups to be whole", func() bool {
-		return !slices.ContainsFunc(w.Managed(), func(g *scaling.Group) bool { return !g.Steady() })
+		return !slices.ContainsFunc(w.Managed(), func(g *autoscaling.Group) bool { return !g.Steady() })
 	})
 	w.Run(10 * time.Second)
 }
@@ -139,9 +139,9 @@ func (w world) clean() {
 }
 
 // web returns the group of the manifests' first NodeGroup.
-func (w world) web() *scaling.Group { return w.Group(w.Config.NodeGroups[0].Name) }
+func (w world) web() *autoscaling.Group { return w.Group(w.Config.NodeGroups[0].Name) }
 
-func (w world) first() *scaling.Member { return w.web().Members(inService)[0] }
+func (w world) first() *autoscaling.Member { return w.web().Members(inService)[0] }
 
 func (w world) state() groupstate.State {
 	w.t.Helper()
@@ -199,21 +199,21 @@ func (w world) runs(image string) (n int) {
 func (w world) awaitImage(image string) {
 	w.t.Helper()
 	w.await(6*time.Hour, "every node to run "+image, func() bool {
-		return !slices.ContainsFunc(w.Managed(), func(g *scaling.Group) bool {
-			return g.Templates()[0].Image != image || slices.ContainsFunc(g.Members(), func(m *scaling.Member) bool { return m.Image != image })
+		return !slices.ContainsFunc(w.Managed(), func(g *autoscaling.Group) bool {
+			return g.Templates()[0].Image != image || slices.ContainsFunc(g.Members(), func(m *autoscaling.Member) bool { return m.Image != image })
 		})
 	})
 	w.clean()
 }
 
-func (w world) awaitStandby() *scaling.Member {
+func (w world) awaitStandby() *autoscaling.Member {
 	w.t.Helper()
 	w.await(time.Hour, "an instance in Standby", func() bool { return len(w.web().Members(standby)) > 0 })
 	return w.web().Members(standby)[0]
 }
 
 // host starts a workload's pods on an instance's node. Their replacements go elsewhere.
-func (w world) host(m *scaling.Member, load k8s.Workload) {
+func (w world) host(m *autoscaling.Member, load k8s.Workload) {
 	others := slices.DeleteFunc(w.Kube.List(k8s.Nodes, ""), func(n k8s.Object) bool { return n.GetName() == m.NodeName() })
 	keepOff := func(taints []corev1.Taint) {
 		for _, n := range others {
@@ -232,19 +232,19 @@ func (w world) host(m *scaling.Member, load k8s.Workload) {
 // stubborn is a pod whose budget lets it go nowhere.
 var stubborn = k8s.Workload{Name: "ledger", MinAvailable: "1"}
 
-func statusOf(m *scaling.Member) drain.Status {
+func statusOf(m *autoscaling.Member) drain.Status {
 	if node := m.Kubelet.Node(); node != nil {
 		return drain.StatusOf(node)
 	}
 	return drain.Status{}
 }
 
-func cordoned(m *scaling.Member) bool {
+func cordoned(m *autoscaling.Member) bool {
 	return m.Kubelet.Node() != nil && m.Kubelet.Node().Spec.Unschedulable
 }
 
 // awaitHook returns how one of drover's hooks ended for an instance.
-func (w world) awaitHook(limit time.Duration, m *scaling.Member, name string) journal.Hook {
+func (w world) awaitHook(limit time.Duration, m *autoscaling.Member, name string) journal.Hook {
 	w.t.Helper()
 	at := func() int {
 		return slices.IndexFunc(w.Journal.Hooks, func(h journal.Hook) bool { return h.Instance == m.ID && h.Name == name })
@@ -254,7 +254,7 @@ func (w world) awaitHook(limit time.Duration, m *scaling.Member, name string) jo
 }
 
 // terminate has somebody else end the instance, and returns how its hook ended.
-func (w world) terminate(m *scaling.Member, limit time.Duration) journal.Hook {
+func (w world) terminate(m *autoscaling.Member, limit time.Duration) journal.Hook {
 	w.t.Helper()
 	m.Terminate(journal.Outsider, "the test")
 	h := w.awaitHook(limit, m, names.TerminateHook)
@@ -263,7 +263,7 @@ func (w world) terminate(m *scaling.Member, limit time.Duration) journal.Hook {
 }
 
 // grow returns an instance that is launching.
-func (w world) grow() *scaling.Member {
+func (w world) grow() *autoscaling.Member {
 	w.t.Helper()
 	w.web().SetDesired(w.web().Desired() + 1)
 	w.await(time.Minute, "a launch", func() bool { return len(w.web().Members(asg.LifecycleStatePending)) > 0 })

@@ -9,9 +9,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
+	simautoscaling "github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	sandbox "github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/kube/nodemodel"
@@ -132,7 +132,7 @@ func TestEachInstanceOfAMixedPolicyIsJudgedByItsOwnTemplate(t *testing.T) {
 	w.deploy()
 	w.await(time.Hour, "the instance without a template to go", ancient.Ended)
 	w.clean()
-	w.want(!slices.ContainsFunc(current, (*scaling.Member).Ended), "an instance that was up to date was replaced")
+	w.want(!slices.ContainsFunc(current, (*simautoscaling.Member).Ended), "an instance that was up to date was replaced")
 	w.awaitImage(w.release(false))
 	w.want(len(g.Templates()) == 2 && *g.Settings.MixedInstancesPolicy.InstancesDistribution.OnDemandPercentageAboveBaseCapacity == 0, "the owner's policy was not kept")
 }

@@ -8,16 +8,16 @@ import (
 	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/shared/platform/metric"
 	"github.com/nodedrover/drover/shared/platform/names"
 )
 
 // unjoined returns an instance that is in service, though its boot takes a while.
-func (w world) unjoined(boot time.Duration) *scaling.Member {
+func (w world) unjoined(boot time.Duration) *autoscaling.Member {
 	w.Instances.BootTime = boot
 	w.Lambda.Function("lifecycle").Down = true
 	m := w.grow()
@@ -60,7 +60,7 @@ func TestAReplayedHookOrOneWhoseGroupIsGoneChangesNothing(t *testing.T) {
 
 func TestANodeIsFoundByItsProviderIDWhateverItIsCalled(t *testing.T) {
 	w := start(t, web())
-	w.Instances.Boot = func(_ *instances.Instance, m *k8s.Machine) { m.Node.Name = "reused" }
+	w.Instances.Boot = func(_ *ec2instances.Instance, m *k8s.Machine) { m.Node.Name = "reused" }
 	dead := w.grow()
 	w.settle()
 	w.terminate(dead, time.Minute)
@@ -84,7 +84,7 @@ func TestALikelyNameSavesListingTheNodes(t *testing.T) {
 
 func TestTheLaunchHookContinuesWhenTheNodeIsReadyAtALaterLook(t *testing.T) {
 	w := start(t, web())
-	w.Instances.Boot = func(_ *instances.Instance, m *k8s.Machine) { m.ReadyAfter, m.CrashPods = 8*time.Minute, true }
+	w.Instances.Boot = func(_ *ec2instances.Instance, m *k8s.Machine) { m.ReadyAfter, m.CrashPods = 8*time.Minute, true }
 	m := w.grow()
 	h := w.awaitHook(15*time.Minute, m, names.LaunchHook)
 	w.want(h.Ending == journal.HookCompleted && h.Result == "CONTINUE" && m.Kubelet.Ready() && h.Heartbeats > 0, "got %+v", h)
@@ -101,7 +101,7 @@ func TestTheLaunchHookWaitsOnlyAMomentForTheLabeler(t *testing.T) {
 
 func TestAnInstanceThatIsSeenNotToJoinIsAbandoned(t *testing.T) {
 	w := start(t, web("rollout: {joinTimeout: 7m}"))
-	w.Instances.Boot = func(_ *instances.Instance, m *k8s.Machine) { m.NeverReady = true }
+	w.Instances.Boot = func(_ *ec2instances.Instance, m *k8s.Machine) { m.NeverReady = true }
 	h := w.awaitHook(10*time.Minute, w.grow(), names.LaunchHook)
 	w.want(h.Result == "ABANDON" && h.At.Sub(h.Started) >= 7*time.Minute && len(w.Metric(metric.FailedJoins)) == 1, "got %+v", h)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	simulated "github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/family"
@@ -26,7 +26,7 @@ const (
 
 // publishAs adds one of Amazon's images under a name.
 func (w world) publishAs(name string, age time.Duration) string {
-	return w.EC2.AddImage(compute.ImageSpec{Name: name, Owner: compute.AmazonOwner, Age: age}).ID()
+	return w.EC2.AddImage(ec2.ImageSpec{Name: name, Owner: ec2.AmazonOwner, Age: age}).ID()
 }
 
 func (w world) quarantineImage(id string) {
@@ -188,11 +188,11 @@ func TestAGPUTypeGetsTheImageWithDriversHoweverItWasSelected(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := prepare(t, sandboxtest.Options{}, web(), class(""))
-			for id, spec := range map[string]compute.ImageSpec{
+			for id, spec := range map[string]ec2.ImageSpec{
 				"ami-0a": {Name: "amazon-eks-node-al2023-x86_64-standard-1.34-v20270102"},
 				"ami-0b": {Name: "amazon-eks-node-al2023-x86_64-nvidia-1.34-v20270101", Age: time.Hour},
 			} {
-				spec.ID, spec.Owner = id, compute.AmazonOwner
+				spec.ID, spec.Owner = id, ec2.AmazonOwner
 				w.EC2.AddImage(spec)
 			}
 			w.deployOnly(web("instanceTypes: [m5.large, g5.xlarge]", "size: {min: 0, max: 1, desired: 0}"), class("amiFamily: AL2023\namiSelectorTerms: "+terms))

@@ -7,7 +7,7 @@ import (
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
 	simulated "github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
@@ -50,7 +50,7 @@ func TestAGPUTypeNeverFallsBackToTheImageOfTheOtherTypes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := prepare(t, sandboxtest.Options{}, web())
 			nvidia := w.publishAs(al2023Stem+"nvidia-1.34-v20261220", tenDays)
-			w.SSM.Set("/golden", w.EC2.AddImage(compute.ImageSpec{Name: "golden-7", Age: time.Hour}).ID())
+			w.SSM.Set("/golden", w.EC2.AddImage(ec2.ImageSpec{Name: "golden-7", Age: time.Hour}).ID())
 			w.SSM.Set("/gpu", nvidia)
 			w.deployOnly(web(quick, gpuAndCPU), class("amiFamily: AL2023\namiSelectorTerms: [{ssmParameter: /golden}, {ssmParameter: /gpu}]"))
 			spoil(w, nvidia)
@@ -85,8 +85,8 @@ func TestAGPUTypeThatRunsAStandardImageGoesOnWithThem(t *testing.T) {
 func TestAnImageThatLosesItsTagIsRecalled(t *testing.T) {
 	t.Parallel()
 	w := prepare(t, sandboxtest.Options{}, web())
-	approved := func(age time.Duration) *compute.Image {
-		return w.EC2.AddImage(compute.ImageSpec{Tags: map[string]string{"approved": "yes"}, Age: age})
+	approved := func(age time.Duration) *ec2.Image {
+		return w.EC2.AddImage(ec2.ImageSpec{Tags: map[string]string{"approved": "yes"}, Age: age})
 	}
 	earlier, running := approved(2*tenDays), approved(tenDays)
 	w.deployOnly(web(quick, threeDaysOld), class("amiFamily: AL2023\namiSelectorTerms: [{tags: {approved: 'yes'}}]"))

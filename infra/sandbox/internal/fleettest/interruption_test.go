@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	sandbox "github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/shared/kube/drain"
 )
@@ -60,7 +60,7 @@ func TestAWarnedNodeIsDrainedWithTheTableDown(t *testing.T) {
 	w.Instances.WarnSpot(m.Instance)
 	w.Run(15 * time.Second)
 	s := statusOf(m)
-	w.want(s.Phase == drain.Drained && len(m.Kubelet.Undrained()) == 0 && s.Deadline.Sub(warned).Round(5*time.Second) == instances.Notice, "got %+v", s)
+	w.want(s.Phase == drain.Drained && len(m.Kubelet.Undrained()) == 0 && s.Deadline.Sub(warned).Round(5*time.Second) == ec2instances.Notice, "got %+v", s)
 }
 
 func TestAWarningOutlivesAShortOutageOfKubernetes(t *testing.T) {
@@ -78,13 +78,13 @@ func TestAHealthEventReplacesItsInstancesAsVoluntaryWork(t *testing.T) {
 	w.AddWorkloads()
 	members := w.web().Members()
 	w.quiet(10*time.Minute, func() {
-		for _, copied := range []instances.Maintenance{{Closed: true}, {Backup: true}} {
-			copied.Instances, copied.In = []*instances.Instance{members[0].Instance}, 14*24*time.Hour
+		for _, copied := range []ec2instances.Maintenance{{Closed: true}, {Backup: true}} {
+			copied.Instances, copied.In = []*ec2instances.Instance{members[0].Instance}, 14*24*time.Hour
 			w.Instances.Announce(copied)
 		}
 	})
-	w.Instances.Announce(instances.Maintenance{Instances: []*instances.Instance{members[0].Instance}, In: 14 * 24 * time.Hour})
-	w.Instances.Announce(instances.Maintenance{Instances: []*instances.Instance{members[1].Instance}, In: 14 * 24 * time.Hour, ARNs: true})
+	w.Instances.Announce(ec2instances.Maintenance{Instances: []*ec2instances.Instance{members[0].Instance}, In: 14 * 24 * time.Hour})
+	w.Instances.Announce(ec2instances.Maintenance{Instances: []*ec2instances.Instance{members[1].Instance}, In: 14 * 24 * time.Hour, ARNs: true})
 	w.await(time.Hour, "both to go", func() bool { return members[0].Ended() && members[1].Ended() })
 	w.want(members[2].Alive() && !slices.ContainsFunc(w.Journal.Cordons, func(c journal.Cordon) bool { return c.Capacity.Ready < 3 }), "a drain began before its replacement was Ready")
 	w.clean()
@@ -94,7 +94,7 @@ func TestAHealthEventIsForcedOnlyAsItsDateNears(t *testing.T) {
 	eachWay(t, func(w world) {
 		m := w.first()
 		w.host(m, stubborn)
-		w.Instances.Announce(instances.Maintenance{Instances: []*instances.Instance{m.Instance}, In: 4 * time.Hour})
+		w.Instances.Announce(ec2instances.Maintenance{Instances: []*ec2instances.Instance{m.Instance}, In: 4 * time.Hour})
 		w.Run(2*time.Hour + 30*time.Minute)
 		w.want(m.Alive() && len(w.Journal.PodDeletions) == 0, "the budget was bypassed with 90 minutes to go")
 		w.await(time.Hour, "the instance to go", m.Ended)

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	sandbox "github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/shared/feature/nfd"
 	"github.com/nodedrover/drover/shared/kube/nodemodel"

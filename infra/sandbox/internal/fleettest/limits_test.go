@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
+	simec2 "github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
 	sandboxworld "github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/aws/asg"
@@ -52,7 +52,7 @@ func TestClassesMayNameMoreSubnetsThanOneFilterTakes(t *testing.T) {
 		class := w.Config.NodeClasses[0]
 		class.SubnetSelectorTerms = nil
 		for range 30 {
-			id := *w.EC2.AddSubnet("", compute.Zones()[0], nil).SubnetId
+			id := *w.EC2.AddSubnet("", simec2.Zones()[0], nil).SubnetId
 			class.SubnetSelectorTerms = append(class.SubnetSelectorTerms, config.SubnetTerm{ID: id})
 		}
 		cfg.NodeClasses = append(cfg.NodeClasses, class)

@@ -8,10 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/records/intent"
@@ -47,7 +47,7 @@ func TestOldAndNewNodesAreShieldedFromAutoscalersForTheBatch(t *testing.T) {
 		w.host(m, k8s.Workload{Name: "slow-" + m.ID, StopTime: 30 * time.Second})
 	}
 	image, old := w.release(false), w.awaitStandby()
-	shielded := func(m *scaling.Member) bool {
+	shielded := func(m *autoscaling.Member) bool {
 		return m.Kubelet.Node().Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] == "true"
 	}
 	w.want(shielded(old), "the instance entered Standby unmarked")
@@ -133,7 +133,7 @@ func TestARefusalOfStandbyBlocksWithItsReason(t *testing.T) {
 func TestWithNoCapacityForReplacementsTheRolloutHolds(t *testing.T) {
 	w := start(t, web(quick))
 	image, m := w.release(false), w.awaitCanary()
-	w.Instances.Shortages = []instances.Shortage{{}}
+	w.Instances.Shortages = []ec2instances.Shortage{{}}
 	w.awaitBlocker(time.Hour, "sufficient m5.large capacity")
 	w.Run(2 * time.Hour)
 	old := slices.DeleteFunc(slices.Clone(w.Journal.Cordons), func(c journal.Cordon) bool { return c.Instance == m.ID })
@@ -172,7 +172,7 @@ func TestANodeIsNotDrainedUntilItsVolumesZoneHasRoom(t *testing.T) {
 	w := start(t, web(quick))
 	m := w.first()
 	w.host(m, k8s.Workload{Name: "db", Volume: true})
-	w.Instances.Shortages = []instances.Shortage{{Zone: m.Zone}}
+	w.Instances.Shortages = []ec2instances.Shortage{{Zone: m.Zone}}
 	image := w.release(false)
 	w.awaitBlocker(2*time.Hour, "pod default/db-0 has a volume in "+m.Zone)
 	w.want(!cordoned(m), "the node was drained")
@@ -215,7 +215,7 @@ func TestUserDataRollsAndLabelsReplaceNoNode(t *testing.T) {
 	w.want(slices.Equal(old, w.web().Members()) && len(w.Journal.Canaries) == 1 && len(w.Journal.TemplateChanges) == 2, "the labels were not proved and promoted alone")
 	w.want(role && node.Labels["team"] == "a" && node.Labels["old"] == "" && len(node.Spec.Taints) == 1, "got %v and %v", node.Labels, node.Spec.Taints)
 	w.redeploy(web(quick), class("userData: '#!/bin/sh'"))
-	w.await(time.Hour, "every node to be replaced", func() bool { return !slices.ContainsFunc(old, (*scaling.Member).Alive) })
+	w.await(time.Hour, "every node to be replaced", func() bool { return !slices.ContainsFunc(old, (*autoscaling.Member).Alive) })
 }
 
 func TestAWindowGatesOnlyTheStartOfABatch(t *testing.T) {
@@ -235,7 +235,7 @@ func TestTwoGroupsShareTheLastSlot(t *testing.T) {
 	image := w.release(false)
 	most := 0
 	w.Sim.RunUntil(2*time.Hour, func() bool {
-		draining := slices.DeleteFunc(slices.Concat(w.web().Members(standby), w.Group("works").Members(standby)), func(m *scaling.Member) bool { return !cordoned(m) })
+		draining := slices.DeleteFunc(slices.Concat(w.web().Members(standby), w.Group("works").Members(standby)), func(m *autoscaling.Member) bool { return !cordoned(m) })
 		most = max(most, len(draining))
 		return len(w.Journal.Deaths) == 8
 	})

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/template/built"
 )
@@ -15,7 +15,7 @@ import (
 var reservedClass = class("capacityReservationSelectorTerms: [{tags: {use: web}}]")
 
 func (w world) reserveSecondZone() string {
-	return *w.EC2.AddReservation("", "m5.large", compute.Zones()[1], 5, map[string]string{"use": "web"}).CapacityReservationId
+	return *w.EC2.AddReservation("", "m5.large", ec2.Zones()[1], 5, map[string]string{"use": "web"}).CapacityReservationId
 }
 
 func TestANewGroupWithTwoReservationsIsRefusedBeforeAnythingIsMade(t *testing.T) {

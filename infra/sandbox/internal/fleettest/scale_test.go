@@ -10,11 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/platform/awserr"
@@ -61,8 +61,8 @@ func (w world) isolate() (resume func()) {
 // replaceAll releases an image, and runs until every group has only that.
 func (w world) replaceAll() {
 	image := w.release(false)
-	for start := w.Now(); slices.ContainsFunc(w.Managed(), func(g *scaling.Group) bool {
-		return slices.ContainsFunc(g.Members(), func(m *scaling.Member) bool { return m.Image != image })
+	for start := w.Now(); slices.ContainsFunc(w.Managed(), func(g *autoscaling.Group) bool {
+		return slices.ContainsFunc(g.Members(), func(m *autoscaling.Member) bool { return m.Image != image })
 	}); w.Run(time.Minute) {
 		w.want(w.Now().Sub(start) < 24*time.Hour, "the rollout has not ended after a day")
 	}
@@ -131,14 +131,14 @@ func TestADeployOfManyGroupsLeavesNoBacklogAndRebuildsWithinEC2sRateLimit(t *tes
 func TestAnInstanceThatNeverJoinsIsAbandonedBehindThousandsThatDo(t *testing.T) {
 	w := start(t, web("size: {min: 0, max: 2000}", "rollout: {joinTimeout: 6m}"))
 	var broken string
-	w.Instances.Boot = func(i *instances.Instance, m *k8s.Machine) {
+	w.Instances.Boot = func(i *ec2instances.Instance, m *k8s.Machine) {
 		broken = cmp.Or(broken, i.ID)
 		m.NeverReady = i.ID == broken
 	}
 	w.web().SetDesired(2000)
 	w.await(5*time.Minute, "an instance to boot", func() bool { return broken != "" })
 	members := w.web().Members()
-	h := w.awaitHook(10*time.Minute, members[slices.IndexFunc(members, func(m *scaling.Member) bool { return m.ID == broken })], names.LaunchHook)
+	h := w.awaitHook(10*time.Minute, members[slices.IndexFunc(members, func(m *autoscaling.Member) bool { return m.ID == broken })], names.LaunchHook)
 	w.want(h.Result == "ABANDON", "the hook ended as %s, %s", h.Ending, h.Result)
 }
 
@@ -146,7 +146,7 @@ func TestABlockedNodeDoesNotSlowTheRestOfItsBatch(t *testing.T) {
 	w := start(t, cluster("maxDisrupted: 100%"), web("size: {min: 100, max: 100}", "rollout: {bake: 1m, batch: 100%}"))
 	w.Account.Quick = true // A pass then outruns the pace, and must ask for another look.
 	old := w.web().Members()
-	left := func() int { return len(slices.DeleteFunc(slices.Clone(old), (*scaling.Member).Ended)) }
+	left := func() int { return len(slices.DeleteFunc(slices.Clone(old), (*autoscaling.Member).Ended)) }
 	w.release(false)
 	w.await(time.Hour, "the second batch", func() bool { return len(w.web().Members(standby)) > 1 })
 	w.Kube.EditNode(w.web().Members(standby)[0].NodeName(), func(n *corev1.Node) { n.Annotations[drain.DoNotDisruptAnnotation] = "true" })

@@ -9,10 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/shared/platform/metric"
 	"github.com/nodedrover/drover/shared/records/autoscale"
 	"github.com/nodedrover/drover/shared/records/intent"
@@ -31,7 +31,7 @@ func (w world) awaitPods(app string) {
 	})
 }
 
-func hasTaint(m *scaling.Member, key string) bool {
+func hasTaint(m *autoscaling.Member, key string) bool {
 	return slices.ContainsFunc(m.Kubelet.Node().Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
 }
 
@@ -66,9 +66,9 @@ func TestAnEmptyAdoptedGroupGrowsByItsTemplatesType(t *testing.T) {
 
 func TestAGroupThatCannotDeliverIsBackedOffAndTheNextGetsItsTurn(t *testing.T) {
 	for name, fail := range map[string]func(world){
-		"no capacity": func(w world) { w.Instances.Shortages = []instances.Shortage{{Type: "m5.large"}} },
+		"no capacity": func(w world) { w.Instances.Shortages = []ec2instances.Shortage{{Type: "m5.large"}} },
 		"no node": func(w world) {
-			w.Instances.Boot = func(i *instances.Instance, m *k8s.Machine) { m.NeverReady = i.Type == "m5.large" }
+			w.Instances.Boot = func(i *ec2instances.Instance, m *k8s.Machine) { m.NeverReady = i.Type == "m5.large" }
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

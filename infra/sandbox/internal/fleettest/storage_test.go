@@ -13,8 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	sandboxworld "github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/family"
@@ -64,7 +64,7 @@ func TestACreatedGroupsStorageIsWhatEC2Creates(t *testing.T) {
 			if snapshot := w.EC2.Snapshot("snap-200"); snapshot != nil {
 				snapshot.VolumeSize = new(int32(200))
 			}
-			w.SSM.Set("/own", w.EC2.AddImage(compute.ImageSpec{RootDevice: "/dev/sda1", RootGiB: 200}).ID())
+			w.SSM.Set("/own", w.EC2.AddImage(ec2.ImageSpec{RootDevice: "/dev/sda1", RootGiB: 200}).ID())
 			w.deploy()
 
 			tag := w.web().Tags()[nodemodel.TagPrefix+"resources/ephemeral-storage"]
@@ -96,7 +96,7 @@ func TestAnEmptyAdoptedGroupsStorageIsWhatItsTemplateCreates(t *testing.T) {
 			return sandboxworld.OwnersGroup{Template: mapping("/dev/xvda", sized)}
 		}},
 		"the image's own root": {owner: func(w world) sandboxworld.OwnersGroup {
-			return sandboxworld.OwnersGroup{Image: w.EC2.AddImage(compute.ImageSpec{RootGiB: 200})}
+			return sandboxworld.OwnersGroup{Image: w.EC2.AddImage(ec2.ImageSpec{RootGiB: 200})}
 		}},
 		"Bottlerocket's data disk, sized by its snapshot": {owner: func(w world) sandboxworld.OwnersGroup {
 			ebs := ec2types.LaunchTemplateEbsBlockDeviceRequest{SnapshotId: w.EC2.AddSnapshot("", 200).SnapshotId}

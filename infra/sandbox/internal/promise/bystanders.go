@@ -11,9 +11,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
+	simautoscaling "github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/shared/platform/names"
 )
@@ -55,13 +55,13 @@ func watchBystanders(w *world.World) Check {
 	}
 }
 
-func addBystanders(w *world.World) []*scaling.Group {
-	w.Instances.Boot = func(i *instances.Instance, m *k8s.Machine) {
+func addBystanders(w *world.World) []*simautoscaling.Group {
+	w.Instances.Boot = func(i *ec2instances.Instance, m *k8s.Machine) {
 		if i.Tags["aws:autoscaling:groupName"] == Bystander {
 			m.Node.Spec.Taints = append(m.Node.Spec.Taints, corev1.Taint{Key: world.Aloof, Effect: corev1.TaintEffectNoSchedule})
 		}
 	}
-	return []*scaling.Group{
+	return []*simautoscaling.Group{
 		w.AddGroup(world.OwnersGroup{Name: Bystander, Size: 1}),
 		w.AddGroup(world.OwnersGroup{
 			Name: Neighbour, Size: 1, Tags: map[string]string{names.TagCluster: "another"},

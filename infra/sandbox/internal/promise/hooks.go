@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/shared/platform/names"
@@ -40,7 +40,7 @@ func deadlineOf(j *journal.Journal, h journal.Hook, forced time.Duration) time.T
 	ends := []time.Time{h.Started.Add(forced)}
 	for _, t := range j.Terminations {
 		if t.Instance == h.Instance && t.Caller == journal.EC2 {
-			ends = append(ends, t.At.Add(instances.Notice))
+			ends = append(ends, t.At.Add(ec2instances.Notice))
 		}
 	}
 	for _, d := range j.Deaths {

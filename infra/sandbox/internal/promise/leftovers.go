@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/shared/platform/names"
 )
@@ -67,7 +67,7 @@ func marks(node *corev1.Node) (found []string) {
 	return found
 }
 
-func ownersFigure(w *world.World, g *scaling.Group) int {
+func ownersFigure(w *world.World, g *autoscaling.Group) int {
 	for _, change := range slices.Backward(w.Journal.DesiredChanges) {
 		if change.Group == g.Name && (!change.ByDrover() || change.Action == "CreateAutoScalingGroup") {
 			return change.To

@@ -8,7 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/family"
 	"github.com/nodedrover/drover/shared/template/built"
@@ -28,7 +28,7 @@ func ownersData(image string) render.Data {
 // latest version of their template, whose image is old.
 func withWorkers(t *testing.T) (world, asg.Ref) {
 	w := prepare(t)
-	old := w.EC2.AddImage(compute.ImageSpec{Age: 90 * day})
+	old := w.EC2.AddImage(ec2.ImageSpec{Age: 90 * day})
 	source := asg.Ref{ID: w.EC2.AddTemplate("workers", ownersData(old.ID()), nil).TemplateID, Version: "$Latest"}
 	w.createGroup("workers", false, source)
 	return w, source

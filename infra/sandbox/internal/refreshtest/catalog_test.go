@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/image/catalog"
 	"github.com/nodedrover/drover/shared/image/quarantine"
@@ -74,7 +74,7 @@ func TestAParameterWithoutAnImageIsSkippedWithoutShowingItsValue(t *testing.T) {
 
 func TestAChangeToAnOwnParameterIsBuiltWithoutWaitingForTheSchedule(t *testing.T) {
 	w := prepare(t, class("amiFamily: AL2023\namiSelectorTerms: [{ssmParameter: /mine}]"), group("web", "")).deploy()
-	next := w.EC2.AddImage(compute.ImageSpec{}).ID()
+	next := w.EC2.AddImage(ec2.ImageSpec{}).ID()
 	w.SSM.Set("/mine", next)
 	w.Run(time.Minute)
 	equal(t, *w.version("prod-web").Data.ImageId, next)
@@ -83,8 +83,8 @@ func TestAChangeToAnOwnParameterIsBuiltWithoutWaitingForTheSchedule(t *testing.T
 func TestASearchByNameIgnoresStrangersAndPrefersWhatIsNotDeprecated(t *testing.T) {
 	w := prepare(t, class("amiFamily: AL2023\namiSelectorTerms: [{name: 'node-*'}]"), group("web", "")).deploy()
 	first := w.image("web")
-	w.EC2.AddImage(compute.ImageSpec{Name: "node-stranger", Owner: "999999999999"})
-	newer := w.EC2.AddImage(compute.ImageSpec{Name: "node-newer", Age: day})
+	w.EC2.AddImage(ec2.ImageSpec{Name: "node-stranger", Owner: "999999999999"})
+	newer := w.EC2.AddImage(ec2.ImageSpec{Name: "node-newer", Age: day})
 	newer.Deprecate(w.Now())
 	w.refresh()
 	equal(t, w.image("web"), first)
@@ -100,8 +100,8 @@ func TestOneTermWithTwoTagsIsNotTwoTermsWithOne(t *testing.T) {
 			"---\n" + group(name, "nodeClass: "+name)
 	}
 	w := prepare(t, selecting("both", "[{tags: {a: x, b: x}}]"), selecting("either", "[{tags: {a: x}}, {tags: {b: x}}]"))
-	both := w.EC2.AddImage(compute.ImageSpec{Tags: map[string]string{"a": "x", "b": "x"}, Age: day})
-	one := w.EC2.AddImage(compute.ImageSpec{Tags: map[string]string{"a": "x"}})
+	both := w.EC2.AddImage(ec2.ImageSpec{Tags: map[string]string{"a": "x", "b": "x"}, Age: day})
+	one := w.EC2.AddImage(ec2.ImageSpec{Tags: map[string]string{"a": "x"}})
 	w.deploy()
 	equal(t, []string{w.image("both"), w.image("either")}, []string{both.ID(), one.ID()})
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/image/catalog"
@@ -86,7 +86,7 @@ func (w world) refresh() {
 
 // release makes a new image the recommended one, and refreshes.
 func (w world) release() string {
-	id := w.EC2.AddImage(compute.ImageSpec{}).ID()
+	id := w.EC2.AddImage(ec2.ImageSpec{}).ID()
 	w.SSM.Set(recommended, id)
 	w.refresh()
 	return id
@@ -123,7 +123,7 @@ func (w world) build(name string) built.Build {
 }
 
 // version returns, from EC2, the version that a group's first template names.
-func (w world) version(name string) compute.Version {
+func (w world) version(name string) ec2.Version {
 	w.t.Helper()
 	b := w.build(name)
 	if len(b.Templates) == 0 {
@@ -132,7 +132,7 @@ func (w world) version(name string) compute.Version {
 	return w.resolve(b.Templates[0].Ref())
 }
 
-func (w world) resolve(ref asg.Ref) compute.Version {
+func (w world) resolve(ref asg.Ref) ec2.Version {
 	w.t.Helper()
 	v, err := w.EC2.Resolve(ref.ID, "", ref.Version)
 	w.must(err)

@@ -12,14 +12,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
+	simec2 "github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/template/built"
 )
 
-func numbers(t *compute.Template) (all []int64) {
+func numbers(t *simec2.Template) (all []int64) {
 	for _, v := range t.Versions {
 		all = append(all, v.Number)
 	}
@@ -30,7 +30,7 @@ func TestTheScheduleTurnsANewImageIntoOneNewVersion(t *testing.T) {
 	for seed := range uint64(8) {
 		w := prepareWith(t, sandboxtest.Options{Seed: seed}, class(""), group("web", "instanceTypes: [m5.large, m7g.large]")).deploy()
 		before := w.build("prod-web").Templates
-		next := w.EC2.AddImage(compute.ImageSpec{}).ID()
+		next := w.EC2.AddImage(simec2.ImageSpec{}).ID()
 		w.SSM.Set(recommended, next)
 		w.Run(time.Hour)
 		after := w.build("prod-web").Templates
@@ -63,7 +63,7 @@ func TestOverlappingAndLaggingPassesMakeEachVersionOnce(t *testing.T) {
 		}
 		w.must(w.Deploy())
 		storm()
-		w.SSM.Set(recommended, w.EC2.AddImage(compute.ImageSpec{}).ID())
+		w.SSM.Set(recommended, w.EC2.AddImage(simec2.ImageSpec{}).ID())
 		storm()
 		equal(t, len(w.EC2.Templates()), 2)
 		for _, template := range w.EC2.Templates() {
@@ -247,7 +247,7 @@ func TestAReservedGroupKeepsTheReservationThatItHasFilled(t *testing.T) {
 	chosen := w.EC2.Reservations()[0]
 	chosen.AvailableInstanceCount = new(int32(0))
 	w.EC2.AddReservation("", "m5.large", *chosen.AvailabilityZone, 100, map[string]string{"pool": "a"})
-	w.EC2.AddReservation("", "m5.large", compute.Zones()[1], 100, map[string]string{"pool": "other"})
+	w.EC2.AddReservation("", "m5.large", simec2.Zones()[1], 100, map[string]string{"pool": "other"})
 	w.refresh()
 	equal(t, len(w.build("prod-web").Templates), 1)
 	equal(t, w.build("prod-web").Templates[0].Reservation.ID, *chosen.CapacityReservationId)

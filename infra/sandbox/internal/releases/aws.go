@@ -6,7 +6,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
 	"github.com/nodedrover/drover/shared/family"
 )
 
@@ -35,7 +35,7 @@ func published(k string) []*series {
 }
 
 func amazon(name family.Name, architecture types.ArchitectureValues) *series {
-	return &series{family: name, spec: compute.ImageSpec{Owner: compute.AmazonOwner, Architecture: architecture}}
+	return &series{family: name, spec: ec2.ImageSpec{Owner: ec2.AmazonOwner, Architecture: architecture}}
 }
 
 func amazonLinux(s *series, tree, stem string) *series {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
-	"github.com/nodedrover/drover/infra/sandbox/internal/parameters"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ssm"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/family"
 )
@@ -71,20 +71,20 @@ func (r release) tag(layout string) string { return cmp.Or(r.pinned, r.date.Form
 type series struct {
 	// family is empty unless AWS publishes the series.
 	family family.Name
-	spec   compute.ImageSpec
+	spec   ec2.ImageSpec
 	name   func(release) string
 	// parameters hold a release's id. Of AWS's, the first names that release alone.
 	parameters func(release) []string
 	// once is set for an image that has no successors.
 	once   bool
-	latest *compute.Image
+	latest *ec2.Image
 }
 
 // Publishers keep the series.
 type Publishers struct {
 	account  *wire.Account
-	ec2      *compute.EC2
-	ssm      *parameters.SSM
+	ec2      *ec2.EC2
+	ssm      *ssm.SSM
 	series   []*series
 	versions []string
 	last     release
@@ -95,7 +95,7 @@ type Publishers struct {
 
 // New publishes AWS's images for a version of Kubernetes, well over
 // minimumAge ago.
-func New(a *wire.Account, ec2 *compute.EC2, ssm *parameters.SSM, version string, minimumAge time.Duration) *Publishers {
+func New(a *wire.Account, ec2 *ec2.EC2, ssm *ssm.SSM, version string, minimumAge time.Duration) *Publishers {
 	p := &Publishers{account: a, ec2: ec2, ssm: ssm, firstAge: minimumAge + interval, superseded: map[string]bool{}}
 	p.last.date = a.Sim.Now().Add(-p.firstAge)
 	p.AddVersion(version)
@@ -118,7 +118,7 @@ func (p *Publishers) start(s *series) {
 	p.issue(s, p.last, p.firstAge)
 }
 
-func (p *Publishers) issue(s *series, r release, age time.Duration) *compute.Image {
+func (p *Publishers) issue(s *series, r release, age time.Duration) *ec2.Image {
 	spec := s.spec
 	// A release's images are built one after another, the most used last.
 	spec.Name, spec.Age = s.name(r), age+time.Duration(slices.Index(p.series, s))*time.Second
@@ -140,14 +140,14 @@ func (p *Publishers) issue(s *series, r release, age time.Duration) *compute.Ima
 
 // Publish issues a new image in every series, created age ago, and points the
 // parameters at them. Instances of a broken one never join.
-func (p *Publishers) Publish(age time.Duration, broken bool) []*compute.Image {
+func (p *Publishers) Publish(age time.Duration, broken bool) []*ec2.Image {
 	next := release{number: p.last.number + 1, date: p.account.Sim.Now().Add(-age)}
 	// Names hold a date, and no two may be the same.
 	if earliest := p.last.date.Add(day); next.date.Before(earliest) {
 		next.date = earliest
 	}
 	p.last = next
-	var images []*compute.Image
+	var images []*ec2.Image
 	for _, s := range p.series {
 		if !s.once {
 			p.superseded[s.latest.ID()] = true
@@ -164,7 +164,7 @@ func (p *Publishers) Superseded(id string) bool { return p.superseded[id] }
 
 // Latest returns the newest of AWS's standard images of a family for an
 // architecture, x86_64 or arm64, or nil.
-func (p *Publishers) Latest(name family.Name, architecture string) *compute.Image {
+func (p *Publishers) Latest(name family.Name, architecture string) *ec2.Image {
 	for _, s := range p.series {
 		if s.family == name && string(s.spec.Architecture) == architecture {
 			return s.latest

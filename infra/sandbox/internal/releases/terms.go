@@ -8,9 +8,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
-	"github.com/nodedrover/drover/infra/sandbox/internal/parameters"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ssm"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/shared/config"
 )
 
@@ -18,7 +18,7 @@ import (
 // there is one for each of the architectures if the terms allow it.
 func (p *Publishers) Supply(selector config.AMISelector, architectures []types.ArchitectureValues, windows bool) {
 	for i, term := range selector {
-		spec := compute.ImageSpec{Architecture: architectures[i%len(architectures)], Windows: windows}
+		spec := ec2.ImageSpec{Architecture: architectures[i%len(architectures)], Windows: windows}
 		switch {
 		case term.Alias != nil:
 			p.supplyAlias(*term.Alias)
@@ -48,7 +48,7 @@ func Follows(selector config.AMISelector) bool {
 }
 
 func fixed(reference string) bool {
-	_, selector := parameters.Split(reference)
+	_, selector := ssm.Split(reference)
 	_, err := strconv.Atoi(selector)
 	return err == nil
 }
@@ -65,7 +65,7 @@ func (p *Publishers) supplyAlias(alias config.Alias) {
 	}
 }
 
-func (p *Publishers) supplyParameter(reference string, spec compute.ImageSpec) {
+func (p *Publishers) supplyParameter(reference string, spec ec2.ImageSpec) {
 	if _, exists := p.ssm.Value(reference); exists {
 		return
 	}
@@ -79,7 +79,7 @@ func (p *Publishers) supplyParameter(reference string, spec compute.ImageSpec) {
 // set writes a parameter, so that a version or a label in the reference exists.
 func (p *Publishers) set(reference, value string) {
 	const keptVersions = 100
-	name, selector := parameters.Split(reference)
+	name, selector := ssm.Split(reference)
 	version := p.ssm.Set(name, value)
 	wanted, err := strconv.ParseInt(selector, 10, 64)
 	if selector != "" && err != nil {
@@ -90,8 +90,8 @@ func (p *Publishers) set(reference, value string) {
 	}
 }
 
-func (p *Publishers) supplySearch(term config.AMITerm, architectures []types.ArchitectureValues, spec compute.ImageSpec) {
-	spec.Owner = cmp.Or(map[string]string{"self": wire.AccountID, "amazon": compute.AmazonOwner}[term.Owner], term.Owner)
+func (p *Publishers) supplySearch(term config.AMITerm, architectures []types.ArchitectureValues, spec ec2.ImageSpec) {
+	spec.Owner = cmp.Or(map[string]string{"self": wire.AccountID, "amazon": ec2.AmazonOwner}[term.Owner], term.Owner)
 	spec.Tags = Satisfy(term.Tags)
 	once := term.Name != "" && !strings.Contains(term.Name, "*")
 	if named := architectureIn(term.Name); named != "" || once {
@@ -106,13 +106,13 @@ func (p *Publishers) supplySearch(term config.AMITerm, architectures []types.Arc
 	}
 }
 
-func (s *series) answers(term config.AMITerm, spec compute.ImageSpec) bool {
+func (s *series) answers(term config.AMITerm, spec ec2.ImageSpec) bool {
 	for key, value := range spec.Tags {
 		if s.spec.Tags[key] != value {
 			return false
 		}
 	}
-	owned := s.spec.Owner == spec.Owner || spec.Owner == "" && s.spec.Owner == compute.AmazonOwner
+	owned := s.spec.Owner == spec.Owner || spec.Owner == "" && s.spec.Owner == ec2.AmazonOwner
 	return owned && s.spec.Architecture == spec.Architecture && wire.Match(cmp.Or(term.Name, "*"), *s.latest.Name)
 }
 

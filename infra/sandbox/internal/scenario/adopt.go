@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/platform/names"
@@ -91,7 +91,7 @@ func (s *Stage) deploy() error {
 }
 
 func (s *Stage) uncopied() string {
-	if slices.ContainsFunc(s.EC2.Templates(), func(t *compute.Template) bool {
+	if slices.ContainsFunc(s.EC2.Templates(), func(t *ec2.Template) bool {
 		return t.Tags[names.TagCluster] == s.Cluster() && !s.Images.Superseded(*t.Latest().Data.ImageId)
 	}) {
 		return ""

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
 )
 
 func badAMI() Scenario {
@@ -46,7 +46,7 @@ func (s *Stage) unjudged() string {
 	return ""
 }
 
-func (s *Stage) unharmed(old []*scaling.Member) error {
+func (s *Stage) unharmed(old []*autoscaling.Member) error {
 	tried := map[journal.Template]bool{}
 	for _, c := range s.Journal.Canaries {
 		if tried[c.Template] {

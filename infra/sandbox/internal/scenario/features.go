@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/feature/nfd"
 )
@@ -34,7 +34,7 @@ func features() Scenario {
 			if err := s.Await(10*time.Minute, s.unsteady); err != nil {
 				return err
 			}
-			if missing := s.mislabelled(func(m *scaling.Member) string { return m.Type }); missing != "" && !s.Disturbed {
+			if missing := s.mislabelled(func(m *autoscaling.Member) string { return m.Type }); missing != "" && !s.Disturbed {
 				return fmt.Errorf("as the new node enters service, %s", missing)
 			}
 			s.Tell("it had its labels before it entered service")
@@ -74,10 +74,10 @@ func (s *Stage) redeployRule(value string) error {
 	if err := s.persist(func() error { return s.Redeploy(&c) }); err != nil {
 		return fmt.Errorf("deploy: %w", err)
 	}
-	return s.Await(3*time.Minute, func() string { return s.mislabelled(func(*scaling.Member) string { return value }) })
+	return s.Await(3*time.Minute, func() string { return s.mislabelled(func(*autoscaling.Member) string { return value }) })
 }
 
-func (s *Stage) mislabelled(want func(*scaling.Member) string) string {
+func (s *Stage) mislabelled(want func(*autoscaling.Member) string) string {
 	for _, m := range s.members(s.Managed()...) {
 		if node := m.Kubelet.Node(); node != nil && node.Labels[rehearsalLabel] != want(m) {
 			return fmt.Sprintf("%s has %s=%q, not %q", node.Name, rehearsalLabel, node.Labels[rehearsalLabel], want(m))

@@ -3,7 +3,7 @@ package scenario
 import (
 	"fmt"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 )
 
 // addWorkloads waits for the groups' nodes, and gives them pods with a budget.
@@ -15,7 +15,7 @@ func addWorkloads(s *Stage) error {
 	return nil
 }
 
-func (s *Stage) members(groups ...*scaling.Group) (members []*scaling.Member) {
+func (s *Stage) members(groups ...*autoscaling.Group) (members []*autoscaling.Member) {
 	for _, g := range groups {
 		members = append(members, g.Members()...)
 	}

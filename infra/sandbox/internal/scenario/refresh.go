@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/promise"
 	"github.com/nodedrover/drover/infra/sandbox/internal/releases"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
 	"github.com/nodedrover/drover/shared/config"
 )
 
@@ -55,7 +55,7 @@ func (s *Stage) rolloutLimit() time.Duration {
 
 // release publishes new images and fires the schedule. It returns the groups
 // whose selectors follow releases.
-func (s *Stage) release(broken bool) []*scaling.Group {
+func (s *Stage) release(broken bool) []*autoscaling.Group {
 	age := releases.MinimumAge(s.Config)
 	s.Images.Publish(age, broken)
 	if age > 0 {
@@ -64,7 +64,7 @@ func (s *Stage) release(broken bool) []*scaling.Group {
 		s.Tell("new node images are released, and the schedule fires")
 	}
 	s.Bus.Hasten("catalog")
-	groups := slices.DeleteFunc(s.Managed(), func(g *scaling.Group) bool { return !releases.Follows(s.Config.Selector(s.SpecOf(g.Name))) })
+	groups := slices.DeleteFunc(s.Managed(), func(g *autoscaling.Group) bool { return !releases.Follows(s.Config.Selector(s.SpecOf(g.Name))) })
 	if len(groups) == 0 {
 		s.Tell("no group follows new releases, so nothing should change")
 		s.Run(5 * time.Minute)
@@ -73,7 +73,7 @@ func (s *Stage) release(broken bool) []*scaling.Group {
 }
 
 // unrolled names something that a finished rollout would not leave.
-func (s *Stage) unrolled(groups []*scaling.Group) string {
+func (s *Stage) unrolled(groups []*autoscaling.Group) string {
 	for _, g := range groups {
 		for _, t := range g.Templates() {
 			if s.Images.Superseded(t.Image) {

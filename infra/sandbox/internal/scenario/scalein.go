@@ -8,9 +8,9 @@ import (
 
 	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/shared/config"
 )
 
@@ -53,7 +53,7 @@ func blockedDrain() Scenario {
 		Play: func(s *Stage) error {
 			leaving := s.lower()
 			s.Run(blockedFor)
-			held := slices.DeleteFunc(s.members(s.Managed()...), func(m *scaling.Member) bool { return m.Phase != asg.LifecycleStateTerminatingWait })
+			held := slices.DeleteFunc(s.members(s.Managed()...), func(m *autoscaling.Member) bool { return m.Phase != asg.LifecycleStateTerminatingWait })
 			if len(held) != leaving {
 				return fmt.Errorf("after %s the hooks hold %d instances, not %d", blockedFor, len(held), leaving)
 			}

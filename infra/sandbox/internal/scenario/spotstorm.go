@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
 )
 
 // What a storm of up to stormSize nodes must keep to, in an account with ten
@@ -31,14 +31,14 @@ func spotStorm() Scenario {
 				s.Sim.After(s.Sim.Rand("storm").Between(0, 5*time.Second), func() { s.Instances.WarnSpot(m.Instance) })
 			}
 			s.Tell("EC2 warns that it will take back all %s", count(len(doomed), "instance"))
-			s.Run(instances.Notice)
+			s.Run(ec2instances.Notice)
 			if !s.Disturbed && len(doomed) <= stormSize {
 				if err := s.judgeStorm(start, doomed, pods); err != nil {
 					return err
 				}
 			}
 			err := s.Await(time.Hour, func() string {
-				if slices.ContainsFunc(doomed, func(m *scaling.Member) bool { return s.AutoScaling.Member(m.ID) != nil }) {
+				if slices.ContainsFunc(doomed, func(m *autoscaling.Member) bool { return s.AutoScaling.Member(m.ID) != nil }) {
 					return "a warned instance is still in its group"
 				}
 				return s.unsteady()
@@ -51,7 +51,7 @@ func spotStorm() Scenario {
 	}
 }
 
-func (s *Stage) judgeStorm(start time.Time, doomed []*scaling.Member, pods []string) error {
+func (s *Stage) judgeStorm(start time.Time, doomed []*autoscaling.Member, pods []string) error {
 	cordons, evictions := map[string]time.Time{}, map[string]time.Time{}
 	for _, c := range slices.Backward(s.Journal.Cordons) {
 		cordons[c.Instance] = c.At

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/infra/sandbox/internal/host"
-	"github.com/nodedrover/drover/infra/sandbox/internal/queues"
-	"github.com/nodedrover/drover/infra/sandbox/internal/table"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/dynamodb"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/lambda"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/sqs"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/family"
 	"github.com/nodedrover/drover/shared/platform/function"
@@ -48,7 +48,7 @@ func (w *World) Redeploy(c *config.Config) error {
 		return errors.New("there is no stack to update")
 	}
 	w.Config = c
-	w.furnish()
+	w.seed()
 	w.addAdoptedGroups()
 	if err := w.install(c); err != nil || c.Digest() == old.Digest() {
 		return err
@@ -90,7 +90,7 @@ func (w *World) RoleARN(name string) string {
 }
 
 // Queue returns one of the stack's queues by its name in the routing table, or nil.
-func (w *World) Queue(name string) *queues.Queue { return w.SQS.Queue(names.Queue(w.Cluster(), name)) }
+func (w *World) Queue(name string) *sqs.Queue { return w.SQS.Queue(names.Queue(w.Cluster(), name)) }
 
 func (w *World) queueURLs() map[string]string {
 	urls := map[string]string{}
@@ -110,9 +110,9 @@ func (w *World) install(c *config.Config) error {
 	}
 	w.Config, w.stack.deployed = c, c
 	cluster := w.Cluster()
-	w.DynamoDB.Create(names.Table(cluster), table.Schema{Partition: state.PartitionKey, Sort: state.SortKey, Expires: state.ExpiresAt})
+	w.DynamoDB.Create(names.Table(cluster), dynamodb.Schema{Partition: state.PartitionKey, Sort: state.SortKey, Expires: state.ExpiresAt})
 	w.SNS.Create(names.Topic(cluster))
-	w.SQS.Create(names.Queue(cluster, events.DeadLetters), queues.Settings{})
+	w.SQS.Create(names.Queue(cluster, events.DeadLetters), sqs.Settings{})
 	for _, role := range c.Cluster.NodeRoles {
 		made := w.IAM.AddRole(names.IAMPath(wire.Region, cluster), role.Name)
 		if made.Policies = append([]string{"arn:aws:iam::aws:policy/AmazonEKSWorkerNodePolicy"}, role.ManagedPolicyARNs...); c.Cluster.OutputBucket != "" {
@@ -125,7 +125,7 @@ func (w *World) install(c *config.Config) error {
 		}
 	}
 	for _, q := range w.Queues {
-		w.SQS.Create(names.Queue(cluster, q.Name), queues.Settings{Dead: w.Queue(events.DeadLetters), MaxReceives: q.MaxReceives})
+		w.SQS.Create(names.Queue(cluster, q.Name), sqs.Settings{Dead: w.Queue(events.DeadLetters), MaxReceives: q.MaxReceives})
 	}
 	for _, spec := range w.Functions {
 		w.installFunction(spec, encoded)
@@ -138,7 +138,7 @@ func (w *World) installFunction(spec function.Spec, encoded []byte) {
 	scope := permission.Scope{Partition: wire.Partition, Region: wire.Region, Account: wire.AccountID, Config: w.Config}
 	feeds := slices.DeleteFunc(slices.Clone(w.Queues), func(q events.Queue) bool { return q.Function != spec.Name })
 	isNew := w.Lambda.Function(spec.Name) == nil
-	f := w.Lambda.Deploy(host.Definition{
+	f := w.Lambda.Deploy(lambda.Definition{
 		Spec: spec, FullName: names.Function(w.Cluster(), spec.Name), Dead: w.Queue(events.DeadLetters),
 		Role:      wire.Caller{Name: spec.Name, ARN: w.RoleARN(spec.Name), Statements: spec.Permissions(scope)},
 		Recursive: slices.ContainsFunc(feeds, func(q events.Queue) bool { return q.Loops }),

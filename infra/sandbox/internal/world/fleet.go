@@ -8,13 +8,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/apiserver"
-	"github.com/nodedrover/drover/infra/sandbox/internal/commands"
-	"github.com/nodedrover/drover/infra/sandbox/internal/instances"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ssmcommands"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
-	"github.com/nodedrover/drover/infra/sandbox/internal/k8s"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/apiserver"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/platform/names"
@@ -24,11 +24,11 @@ import (
 type fleet struct {
 	// Journal is what happened to groups, instances, Nodes and pods.
 	Journal     *journal.Journal
-	Instances   *instances.EC2
-	AutoScaling *scaling.AutoScaling
+	Instances   *ec2instances.EC2
+	AutoScaling *autoscaling.AutoScaling
 	Kube        *k8s.Cluster
 	APIServer   *apiserver.Server
-	Commands    *commands.Commands
+	Commands    *ssmcommands.Commands
 }
 
 // addFleet also applies the ClusterRole, as an operator does before a deploy.
@@ -36,10 +36,10 @@ func (w *World) addFleet() {
 	w.Journal = &journal.Journal{}
 	w.Kube = k8s.New(w.Sim, w.Journal)
 	w.APIServer = apiserver.New(w.Account, w.Kube, w.Journal, access{w})
-	w.Instances = instances.New(instances.Surroundings{
+	w.Instances = ec2instances.New(ec2instances.Surroundings{
 		Account: w.Account, Compute: w.EC2, IAM: w.IAM, EKS: w.EKS, Kube: w.Kube, Journal: w.Journal,
 	})
-	w.AutoScaling, w.Commands = scaling.New(w.Instances), commands.New(w.Instances)
+	w.AutoScaling, w.Commands = autoscaling.New(w.Instances), ssmcommands.New(w.Instances)
 	role, binding := kube.ClusterRole(), kube.ClusterRoleBinding()
 	role.TypeMeta, binding.TypeMeta = metav1.TypeMeta{}, metav1.TypeMeta{}
 	w.Kube.Put(k8s.ClusterRoles, role)
@@ -64,7 +64,7 @@ func (a access) Groups(principal string) ([]string, bool) {
 
 // Group returns the Auto Scaling group of a NodeGroup, or of that name, or nil.
 // Of several that a NodeGroup adopts, it is the first.
-func (w *World) Group(name string) *scaling.Group {
+func (w *World) Group(name string) *autoscaling.Group {
 	if groups := w.GroupsOf(name); len(groups) > 0 {
 		return groups[0]
 	}
@@ -72,18 +72,18 @@ func (w *World) Group(name string) *scaling.Group {
 }
 
 // GroupsOf returns the Auto Scaling groups that a NodeGroup stands for.
-func (w *World) GroupsOf(nodeGroup string) []*scaling.Group {
+func (w *World) GroupsOf(nodeGroup string) []*autoscaling.Group {
 	spec := w.Config.NodeGroup(nodeGroup)
 	if spec == nil {
 		return nil
 	}
 	if !spec.Adopted() {
 		if g := w.AutoScaling.Group(names.AutoScalingGroup(w.Cluster(), nodeGroup)); g != nil {
-			return []*scaling.Group{g}
+			return []*autoscaling.Group{g}
 		}
 		return nil
 	}
-	var groups []*scaling.Group
+	var groups []*autoscaling.Group
 	for _, g := range w.AutoScaling.Groups() {
 		if spec.Adopt.Matches(g.Name, g.Tags()) {
 			groups = append(groups, g)
@@ -93,8 +93,8 @@ func (w *World) GroupsOf(nodeGroup string) []*scaling.Group {
 }
 
 // Managed returns the Auto Scaling groups that the manifests stand for.
-func (w *World) Managed() []*scaling.Group {
-	return slices.DeleteFunc(w.AutoScaling.Groups(), func(g *scaling.Group) bool { return w.SpecOf(g.Name) == nil })
+func (w *World) Managed() []*autoscaling.Group {
+	return slices.DeleteFunc(w.AutoScaling.Groups(), func(g *autoscaling.Group) bool { return w.SpecOf(g.Name) == nil })
 }
 
 // SpecOf returns the NodeGroup that stands for an Auto Scaling group, or nil.

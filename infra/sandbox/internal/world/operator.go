@@ -10,8 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/infra/sandbox/internal/host"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/lambda"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/shared/platform/function"
 	"github.com/nodedrover/drover/shared/platform/state"
 )
@@ -51,8 +51,8 @@ func (w *World) Invoke(name string, payload []byte) (json.RawMessage, error) {
 	if f == nil {
 		return nil, fmt.Errorf("the function %s is not deployed", name)
 	}
-	var ended *host.Invocation
-	for errors.Is(f.Start(payload, 0, func(i *host.Invocation) { ended = i }), host.ErrThrottled) {
+	var ended *lambda.Invocation
+	for errors.Is(f.Start(payload, 0, func(i *lambda.Invocation) { ended = i }), lambda.ErrThrottled) {
 		w.Run(time.Second)
 	}
 	w.Sim.RunUntil(2*f.Timeout+time.Second, func() bool { return ended != nil })

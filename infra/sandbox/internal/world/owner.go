@@ -12,8 +12,8 @@ import (
 	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
-	"github.com/nodedrover/drover/infra/sandbox/internal/scaling"
+	simautoscaling "github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/family"
 	"github.com/nodedrover/drover/shared/platform/names"
@@ -27,7 +27,7 @@ type OwnersGroup struct {
 	Size int
 	// Family, AL2023 by default, decides the user data and the default Image.
 	Family family.Name
-	Image  *compute.Image
+	Image  *ec2.Image
 	Tags   map[string]string
 	// Template and Group may change the launch template's data and the request.
 	Template func(*types.RequestLaunchTemplateData)
@@ -36,7 +36,7 @@ type OwnersGroup struct {
 
 // AddGroup makes an owner's group over all zones, on version 1 of its own
 // template, with its nodes Ready at once. It panics if AWS would refuse.
-func (w *World) AddGroup(o OwnersGroup) *scaling.Group {
+func (w *World) AddGroup(o OwnersGroup) *simautoscaling.Group {
 	version := w.EC2.AddTemplate(o.Name, w.OwnersTemplate(o), nil)
 	subnets := map[string]string{}
 	for _, s := range w.EC2.Subnets() {
@@ -49,7 +49,7 @@ func (w *World) AddGroup(o OwnersGroup) *scaling.Group {
 	}
 	tags := map[string]string{names.ClusterTag(w.Cluster()): "owned"}
 	maps.Copy(tags, o.Tags)
-	for _, tag := range compute.TagList(tags) {
+	for _, tag := range ec2.TagList(tags) {
 		in.Tags = append(in.Tags, asg.Tag{Key: tag.Key, Value: tag.Value, PropagateAtLaunch: new(true)})
 	}
 	if o.Group != nil {
@@ -69,7 +69,7 @@ func (w *World) OwnersTemplate(o OwnersGroup) types.RequestLaunchTemplateData {
 	traits := family.Of(cmp.Or(o.Family, family.AL2023))
 	image := cmp.Or(o.Image, w.Images.Latest(traits.Name, "x86_64"))
 	if image == nil {
-		image = w.EC2.AddImage(compute.ImageSpec{Windows: traits.OS == "windows"})
+		image = w.EC2.AddImage(ec2.ImageSpec{Windows: traits.OS == "windows"})
 	}
 	role := w.IAM.AddRole("/", o.Name+"-node")
 	w.EKS.AddAccessEntry(role.ARN, traits.AccessEntryType)
@@ -116,7 +116,7 @@ func (w *World) addAdoptedGroups() {
 	}
 }
 
-func (w *World) ownersImage(selector config.AMISelector) (family.Name, *compute.Image) {
+func (w *World) ownersImage(selector config.AMISelector) (family.Name, *ec2.Image) {
 	for _, term := range selector {
 		switch {
 		case term.Alias != nil:

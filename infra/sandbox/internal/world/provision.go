@@ -11,7 +11,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/cfn"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/platform/names"
 )

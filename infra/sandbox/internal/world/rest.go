@@ -3,8 +3,8 @@ package world
 import (
 	"time"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/table"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/dynamodb"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 )
 
 // Changes returns the writes, leaving out drover's own leases and heartbeats. The
@@ -12,7 +12,7 @@ import (
 func (l Log) Changes() Log {
 	return l.Writes().Where(func(c *wire.Call) bool {
 		scan := c.Action == "sqs:SendMessage" && c.Caller.Name == "scaler"
-		return !scan && table.Partition(c) != "lease" && c.Action != "autoscaling:RecordLifecycleActionHeartbeat"
+		return !scan && dynamodb.Partition(c) != "lease" && c.Action != "autoscaling:RecordLifecycleActionHeartbeat"
 	})
 }
 

@@ -11,20 +11,21 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions"
-	"github.com/nodedrover/drover/infra/sandbox/internal/alarms"
-	"github.com/nodedrover/drover/infra/sandbox/internal/bus"
-	"github.com/nodedrover/drover/infra/sandbox/internal/clusters"
-	"github.com/nodedrover/drover/infra/sandbox/internal/compute"
-	"github.com/nodedrover/drover/infra/sandbox/internal/host"
-	"github.com/nodedrover/drover/infra/sandbox/internal/identity"
-	"github.com/nodedrover/drover/infra/sandbox/internal/limits"
-	"github.com/nodedrover/drover/infra/sandbox/internal/parameters"
-	"github.com/nodedrover/drover/infra/sandbox/internal/queues"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/cloudwatch"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/dynamodb"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/eks"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/eventbridge"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/iam"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/kms"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/lambda"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/servicequotas"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/sns"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/sqs"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ssm"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/infra/sandbox/internal/releases"
 	"github.com/nodedrover/drover/infra/sandbox/internal/sim"
-	"github.com/nodedrover/drover/infra/sandbox/internal/table"
-	"github.com/nodedrover/drover/infra/sandbox/internal/topics"
-	"github.com/nodedrover/drover/infra/sandbox/internal/wire"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/platform/function"
 )
@@ -55,18 +56,19 @@ type World struct {
 
 	Sim        *sim.Sim
 	Account    *wire.Account
-	EC2        *compute.EC2
-	SSM        *parameters.SSM
-	IAM        *identity.IAM
-	EKS        *clusters.EKS
-	DynamoDB   *table.DynamoDB
-	Bus        *bus.Bus
-	SQS        *queues.SQS
-	SNS        *topics.SNS
-	CloudWatch *alarms.CloudWatch
-	Lambda     *host.Lambda
+	EC2        *ec2.EC2
+	SSM        *ssm.SSM
+	IAM        *iam.IAM
+	EKS        *eks.EKS
+	DynamoDB   *dynamodb.DynamoDB
+	Bus        *eventbridge.Bus
+	SQS        *sqs.SQS
+	SNS        *sns.SNS
+	CloudWatch *cloudwatch.CloudWatch
+	Lambda     *lambda.Lambda
 	Images     *releases.Publishers
-	Limits     *limits.Limits
+	KMS        *kms.KMS
+	Quotas     *servicequotas.Quotas
 	fleet
 
 	options Options
@@ -91,15 +93,16 @@ func New(c *config.Config, o Options) *World {
 	version := cmp.Or(o.Version, releases.Version(c))
 	w := &World{
 		Config: c, Functions: functions.All(), Routes: events.Routes, Queues: events.Queues(),
-		options: o, Sim: s, Account: a, EC2: compute.New(a), SSM: parameters.New(a), IAM: identity.New(a),
-		EKS: clusters.New(a, c.Cluster.Name, version, compute.VPC), DynamoDB: table.New(a),
-		SQS: queues.New(a), SNS: topics.New(a), CloudWatch: alarms.New(a), Lambda: host.New(a), Limits: limits.New(a),
+		options: o, Sim: s, Account: a, EC2: ec2.New(a), SSM: ssm.New(a), IAM: iam.New(a),
+		EKS: eks.New(a, c.Cluster.Name, version, ec2.VPC), DynamoDB: dynamodb.New(a),
+		SQS: sqs.New(a), SNS: sns.New(a), CloudWatch: cloudwatch.New(a), Lambda: lambda.New(a),
+		KMS: kms.New(a), Quotas: servicequotas.New(a),
 	}
 	a.Say = w.Say
 	w.EC2.Parameters = w.SSM
 	w.Images = releases.New(a, w.EC2, w.SSM, version, releases.MinimumAge(c))
-	w.furnish()
-	w.Bus = bus.New(a, w.deliver)
+	w.seed()
+	w.Bus = eventbridge.New(a, w.deliver)
 	a.Web = w.stack.receive
 	w.stack.s3 = a.Service(wire.Service{Prefix: "s3", Latency: 40 * time.Millisecond, Throttled: "SlowDown", Internal: "InternalError"})
 	w.addFleet()

@@ -1,0 +1,146 @@
+package world
+
+import (
+	"cmp"
+	"slices"
+
+	cloudwatch "github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/iam"
+	"github.com/nodedrover/drover/infra/sandbox/internal/releases"
+	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/family"
+)
+
+// seed adds what Config refers to and the account lacks.
+func (w *World) seed() {
+	c := w.Config
+	for i := range c.NodeClasses {
+		w.furnishNetwork(&c.NodeClasses[i])
+		w.furnishRole(&c.NodeClasses[i])
+		w.furnishSnapshots(&c.NodeClasses[i])
+	}
+	w.furnishNetwork(w.clusterNetwork())
+	architectures := map[string][]types.ArchitectureValues{}
+	for _, g := range c.NodeGroups {
+		for _, name := range g.InstanceTypes {
+			if a := w.architecture(name); !slices.Contains(architectures[g.NodeClass], a) {
+				architectures[g.NodeClass] = append(architectures[g.NodeClass], a)
+			}
+		}
+	}
+	architectures[""] = []types.ArchitectureValues{types.ArchitectureValuesX8664}
+	for i := range c.NodeGroups {
+		g, windows := &c.NodeGroups[i], false
+		if class := c.NodeClass(g.NodeClass); class != nil {
+			windows = family.Of(class.AMIFamily).OS == "windows"
+			w.furnishPlacement(class, g)
+		}
+		w.Images.Supply(c.Selector(g), architectures[g.NodeClass], windows)
+		for _, name := range g.Rollout.Alarms {
+			if w.CloudWatch.Alarm(name) == nil {
+				w.CloudWatch.Set(name, cloudwatch.StateValueOk)
+			}
+		}
+	}
+}
+
+// clusterNetwork selects the functions' own subnets, and any that there are.
+func (w *World) clusterNetwork() *config.NodeClass {
+	class := &config.NodeClass{}
+	for _, id := range w.Config.Cluster.Network.SubnetIDs {
+		class.SubnetSelectorTerms = append(class.SubnetSelectorTerms, config.SubnetTerm{ID: id})
+	}
+	for _, id := range w.Config.Cluster.Network.SecurityGroupIDs {
+		class.SecurityGroupSelectorTerms = append(class.SecurityGroupSelectorTerms, config.SecurityGroupTerm{ID: id})
+	}
+	class.SubnetSelectorTerms = append(class.SubnetSelectorTerms, config.SubnetTerm{})
+	class.SecurityGroupSelectorTerms = append(class.SecurityGroupSelectorTerms, config.SecurityGroupTerm{})
+	return class
+}
+
+func (w *World) architecture(instanceType string) types.ArchitectureValues {
+	if w.EC2.InstanceType(instanceType) == nil {
+		w.EC2.ApproximateType(instanceType)
+	}
+	return types.ArchitectureValues(w.EC2.InstanceType(instanceType).ProcessorInfo.SupportedArchitectures[0])
+}
+
+func hasTags(list []types.Tag, wanted map[string]string) bool {
+	tags := ec2.Tags(list)
+	for key, value := range wanted {
+		if got, ok := tags[key]; !ok || got != value {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *World) furnishNetwork(class *config.NodeClass) {
+	zones := ec2.Zones()
+	for i, term := range class.SubnetSelectorTerms {
+		tags := releases.Satisfy(term.Tags)
+		switch {
+		case term.ID != "" && w.EC2.Subnet(term.ID) == nil:
+			w.EC2.AddSubnet(term.ID, zones[i%len(zones)], nil)
+		case !slices.ContainsFunc(w.EC2.Subnets(), func(s *types.Subnet) bool { return hasTags(s.Tags, tags) }):
+			for _, zone := range zones {
+				w.EC2.AddSubnet("", zone, tags)
+			}
+		}
+	}
+	for _, term := range class.SecurityGroupSelectorTerms {
+		tags, name := releases.Satisfy(term.Tags), releases.Fill(term.Name)
+		if !slices.ContainsFunc(w.EC2.SecurityGroups(), func(g *types.SecurityGroup) bool {
+			return hasTags(g.Tags, tags) && cmp.Or(term.ID, *g.GroupId) == *g.GroupId && cmp.Or(name, *g.GroupName) == *g.GroupName
+		}) {
+			w.EC2.AddSecurityGroup(term.ID, name, tags)
+		}
+	}
+}
+
+// furnishRole leaves out a role that the stack is to create.
+func (w *World) furnishRole(class *config.NodeClass) {
+	switch {
+	case class.InstanceProfile != "":
+		if !slices.ContainsFunc(w.IAM.Profiles(), func(p *iam.Profile) bool { return p.Name == class.InstanceProfile }) {
+			role := w.IAM.AddRole("/", class.InstanceProfile)
+			w.IAM.AddProfile(class.InstanceProfile, role)
+			w.EKS.AddAccessEntry(role.ARN, family.Of(class.AMIFamily).AccessEntryType)
+		}
+	case !slices.ContainsFunc(w.Config.Cluster.NodeRoles, func(r config.NodeRole) bool { return r.Name == class.Role }):
+		w.IAM.AddRole("/", class.Role)
+	}
+}
+
+func (w *World) furnishSnapshots(class *config.NodeClass) {
+	const gib = 20
+	for _, m := range class.BlockDeviceMappings {
+		if id := m.EBS.SnapshotID; id != "" && w.EC2.Snapshot(id) == nil {
+			w.EC2.AddSnapshot(id, gib)
+		}
+	}
+}
+
+func (w *World) furnishPlacement(class *config.NodeClass, g *config.NodeGroup) {
+	if p := class.PlacementGroupSelector; p != nil && w.EC2.PlacementGroup(cmp.Or(p.ID, p.Name)) == nil {
+		w.EC2.AddPlacementGroup(p.ID, p.Name, types.PlacementStrategyPartition)
+	}
+	if g.CapacityType != config.Reserved {
+		return
+	}
+	for _, term := range class.CapacityReservationSelectorTerms {
+		tags := releases.Satisfy(term.Tags)
+		if slices.ContainsFunc(w.EC2.Reservations(), func(r *types.CapacityReservation) bool {
+			return *r.CapacityReservationId == term.ID || term.ID == "" && hasTags(r.Tags, tags) && *r.InstanceType == g.InstanceTypes[0]
+		}) {
+			continue
+		}
+		// A rollout needs room for the canary and the replacements.
+		r := w.EC2.AddReservation(term.ID, g.InstanceTypes[0], ec2.Zones()[0], 2*g.Size.Max+2, tags)
+		r.OwnerId = new(cmp.Or(term.OwnerID, *r.OwnerId))
+		r.InstanceMatchCriteria = cmp.Or(types.InstanceMatchCriteria(term.InstanceMatchCriteria), r.InstanceMatchCriteria)
+	}
+}
