@@ -3,6 +3,8 @@ package drain
 import (
 	"fmt"
 	"time"
+
+	"github.com/nodedrover/drover/shared/kube/podrules"
 )
 
 // A Cause is why a drain cannot go on.
@@ -20,9 +22,6 @@ const (
 	OutOfTime  Cause = "out-of-time"
 	Unreadable Cause = "unreadable"
 )
-
-// DoNotDisruptAnnotation blocks a voluntary drain, when it is "true" on a pod.
-const DoNotDisruptAnnotation = "karpenter.sh/do-not-disrupt"
 
 // A Blocker is what a drain waits on.
 type Blocker struct {
@@ -48,7 +47,7 @@ func (b Blocker) String() string {
 	case TwoBudgets:
 		return fmt.Sprintf("pod %s matches more than one disruption budget (%s), so Kubernetes will not evict it", b.Pod, b.Budget)
 	case DoNotDisrupt:
-		return fmt.Sprintf("pod %s is annotated %s", b.Pod, DoNotDisruptAnnotation)
+		return fmt.Sprintf("pod %s is annotated %s", b.Pod, podrules.DoNotDisruptAnnotation)
 	case Denied:
 		return fmt.Sprintf("the eviction of pod %s is refused: %s", b.Pod, b.Detail)
 	case Exiting:

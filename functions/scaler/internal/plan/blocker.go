@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodedrover/drover/shared/kube"
-	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/podrules"
 )
 
 const safeToEvict = autoscalerPrefix + "safe-to-evict"
@@ -37,8 +37,8 @@ func (s *Shrinking) blocks(pod *corev1.Pod, now time.Time) string {
 	owner, safe := metav1.GetControllerOfNoCopy(pod), pod.Annotations[safeToEvict]
 	replicated := owner != nil && OwnerKinds()[owner.Kind][0] != ""
 	switch {
-	case pod.Annotations[drain.DoNotDisruptAnnotation] == "true":
-		return "is annotated " + drain.DoNotDisruptAnnotation
+	case pod.Annotations[podrules.DoNotDisruptAnnotation] == "true":
+		return "is annotated " + podrules.DoNotDisruptAnnotation
 	case expendable(pod):
 		return ""
 	case safe == "false" || safe == "on-completion":

@@ -10,6 +10,7 @@ import (
 	"github.com/nodedrover/drover/functions/scaler/internal/fit"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/records/autoscale"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
@@ -155,7 +156,7 @@ func (w *world) held(c *candidate) string {
 	case drain.StatusOf(c.Node).Phase != drain.None:
 		return "it is being drained"
 	}
-	for _, key := range []string{autoscalerPrefix + "scale-down-disabled", drain.DoNotDisruptAnnotation} {
+	for _, key := range []string{autoscalerPrefix + "scale-down-disabled", podrules.DoNotDisruptAnnotation} {
 		if c.Node.Annotations[key] == "true" {
 			return "it is annotated " + key
 		}

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/podrules"
 )
 
 // A Trimmer makes a large cluster's pods fit in memory. It drops what no decision
@@ -54,7 +54,7 @@ func (t Trimmer) Trim(pod *corev1.Pod) *corev1.Pod {
 
 func heeded(annotations map[string]string) (kept map[string]string) {
 	for key, value := range annotations {
-		if strings.HasPrefix(key, autoscalerPrefix) || key == drain.DoNotDisruptAnnotation || key == corev1.MirrorPodAnnotationKey {
+		if strings.HasPrefix(key, autoscalerPrefix) || key == podrules.DoNotDisruptAnnotation || key == corev1.MirrorPodAnnotationKey {
 			if kept == nil {
 				kept = map[string]string{}
 			}

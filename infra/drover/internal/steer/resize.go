@@ -12,6 +12,7 @@ import (
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/records/intent"
 )
 
@@ -46,7 +47,7 @@ func costs(ctx context.Context, client *kube.Client) (map[string]int, error) {
 	const protected = 1000
 	pods := map[string]int{}
 	err := kube.Visit(ctx, client.Core.Pods("").List, metav1.ListOptions{}, func(pod *corev1.Pod) error {
-		if pod.Annotations[drain.DoNotDisruptAnnotation] == "true" {
+		if pod.Annotations[podrules.DoNotDisruptAnnotation] == "true" {
 			pods[pod.Spec.NodeName] += protected
 		} else if kube.DaemonSetOf(pod) == "" && !kube.Mirror(pod) && !kube.Finished(pod) {
 			pods[pod.Spec.NodeName]++
@@ -62,7 +63,7 @@ func costs(ctx context.Context, client *kube.Client) (map[string]int, error) {
 		switch {
 		case drain.StatusOf(node).Phase != drain.None:
 			costs[id] = -1
-		case node.Annotations[drain.DoNotDisruptAnnotation] == "true":
+		case node.Annotations[podrules.DoNotDisruptAnnotation] == "true":
 			costs[id] = protected
 		case kube.Ready(node):
 			costs[id] = 1 + pods[node.Name]

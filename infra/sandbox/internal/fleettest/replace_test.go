@@ -14,6 +14,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/records/intent"
 )
 
@@ -184,12 +185,12 @@ func TestANodeIsNotDrainedUntilItsVolumesZoneHasRoom(t *testing.T) {
 func TestDoNotDisruptBlocksByName(t *testing.T) {
 	w := start(t, web(quick))
 	members := w.web().Members()
-	w.host(members[0], k8s.Workload{Name: "training", Kind: k8s.Pods, Annotations: map[string]string{drain.DoNotDisruptAnnotation: "true"}})
-	w.Kube.EditNode(members[1].NodeName(), func(n *corev1.Node) { n.Annotations[drain.DoNotDisruptAnnotation] = "true" })
+	w.host(members[0], k8s.Workload{Name: "training", Kind: k8s.Pods, Annotations: map[string]string{podrules.DoNotDisruptAnnotation: "true"}})
+	w.Kube.EditNode(members[1].NodeName(), func(n *corev1.Node) { n.Annotations[podrules.DoNotDisruptAnnotation] = "true" })
 	w.release(false)
-	w.awaitBlocker(time.Hour, drain.DoNotDisruptAnnotation)
+	w.awaitBlocker(time.Hour, podrules.DoNotDisruptAnnotation)
 	w.want(members[0].Alive() && members[1].Alive() && members[2].Ended(), "the wrong nodes went")
-	w.Kube.EditNode(members[1].NodeName(), func(n *corev1.Node) { delete(n.Annotations, drain.DoNotDisruptAnnotation) })
+	w.Kube.EditNode(members[1].NodeName(), func(n *corev1.Node) { delete(n.Annotations, podrules.DoNotDisruptAnnotation) })
 	w.await(time.Hour, "the node to go", members[1].Ended)
 	w.awaitBlocker(10*time.Minute, "pod default/training-")
 }
@@ -265,7 +266,7 @@ func TestAnAbortKeepsAReplacementThatAPodProtects(t *testing.T) {
 	w.ask(intent.Intent{Kind: intent.Pause})
 	w.await(10*time.Minute, "the replacement", func() bool { return len(w.web().Members(inService)) == 3 })
 	fresh := w.web().Members(inService)[2]
-	w.host(fresh, k8s.Workload{Name: "job", Annotations: map[string]string{drain.DoNotDisruptAnnotation: "true"}})
+	w.host(fresh, k8s.Workload{Name: "job", Annotations: map[string]string{podrules.DoNotDisruptAnnotation: "true"}})
 	w.ask(intent.Intent{Kind: intent.Abort})
 	w.clean()
 	w.want(fresh.Alive() && w.web().Desired() == 3, "got %d nodes", w.web().Desired())

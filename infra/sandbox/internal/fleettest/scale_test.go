@@ -17,6 +17,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/platform/awserr"
 	"github.com/nodedrover/drover/shared/platform/names"
 	"github.com/nodedrover/drover/shared/records/intent"
@@ -149,7 +150,7 @@ func TestABlockedNodeDoesNotSlowTheRestOfItsBatch(t *testing.T) {
 	left := func() int { return len(slices.DeleteFunc(slices.Clone(old), (*autoscaling.Member).Ended)) }
 	w.release(false)
 	w.await(time.Hour, "the second batch", func() bool { return len(w.web().Members(standby)) > 1 })
-	w.Kube.EditNode(w.web().Members(standby)[0].NodeName(), func(n *corev1.Node) { n.Annotations[drain.DoNotDisruptAnnotation] = "true" })
+	w.Kube.EditNode(w.web().Members(standby)[0].NodeName(), func(n *corev1.Node) { n.Annotations[podrules.DoNotDisruptAnnotation] = "true" })
 	w.await(time.Hour, "the batch to start going", func() bool { return left() < 90 })
 	w.await(90*time.Second, "all but the protected node to go", func() bool { return left() == 1 })
 }

@@ -1,0 +1,33 @@
+// Package podrules says which pods have to move before their node goes, and which
+// pods and nodes their owners have protected. Everything that drains or chooses a
+// node asks here, so that no two of them disagree.
+package podrules
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodedrover/drover/shared/kube"
+)
+
+// DoNotDisruptAnnotation keeps voluntary work away, when it is "true" on a pod or a Node.
+const DoNotDisruptAnnotation = "karpenter.sh/do-not-disrupt"
+
+// MustMove reports whether a pod needs another node when its own goes. A finished
+// pod has no work left, and mirror and DaemonSet pods belong to their node.
+func MustMove(pod *corev1.Pod) bool {
+	return !kube.Mirror(pod) && !kube.Finished(pod) && kube.DaemonSetOf(pod) == ""
+}
+
+// ProtectsNode reports whether a pod keeps voluntary work away from its node. A pod
+// that has finished, or that somebody is deleting, has nothing left to protect.
+func ProtectsNode(pod *corev1.Pod) bool {
+	if kube.Finished(pod) || pod.DeletionTimestamp != nil {
+		return false
+	}
+	return pod.Annotations[DoNotDisruptAnnotation] == "true"
+}
+
+// NodeProtected reports whether the Node itself is annotated against voluntary work.
+func NodeProtected(node *corev1.Node) bool {
+	return node.Annotations[DoNotDisruptAnnotation] == "true"
+}
