@@ -12,9 +12,9 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/groups/internal/act"
-	"github.com/nodedrover/drover/functions/groups/internal/machine"
 	"github.com/nodedrover/drover/functions/groups/internal/observe"
 	"github.com/nodedrover/drover/functions/groups/internal/outbox"
+	"github.com/nodedrover/drover/functions/groups/internal/planner"
 	"github.com/nodedrover/drover/functions/internal/inbox"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/platform/function"
@@ -93,7 +93,7 @@ func (h *handler) tick(ctx context.Context) error {
 }
 
 func (h *handler) work(ctx context.Context, tick bool) error {
-	return h.table.WithLease(ctx, machine.Actor, leaseTerm, func() error {
+	return h.table.WithLease(ctx, planner.Actor, leaseTerm, func() error {
 		began := h.env.Clock.Now()
 		p, err := h.newPass(ctx, tick)
 		if err != nil || p == nil {

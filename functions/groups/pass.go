@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/functions/groups/internal/machine"
+	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/observe"
+	"github.com/nodedrover/drover/functions/groups/internal/planner"
 	"github.com/nodedrover/drover/shared/platform/state"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
@@ -32,9 +34,9 @@ const (
 // atRest reports whether a pass would do nothing. It reads only what a group at
 // rest may ask for.
 func (p *pass) atRest(ctx context.Context) bool {
-	cheap := func(needs machine.Needs) bool {
-		return len(needs.Pods) == 0 && !slices.ContainsFunc(needs.Facts, func(n machine.Need) bool {
-			return n != machine.NeedHooks && n != machine.NeedQuarantine
+	cheap := func(needs facts.Needs) bool {
+		return len(needs.Pods) == 0 && !slices.ContainsFunc(needs.Facts, func(n facts.Need) bool {
+			return n != facts.NeedHooks && n != facts.NeedQuarantine
 		})
 	}
 	subjects := p.subjects("")
@@ -42,7 +44,7 @@ func (p *pass) atRest(ctx context.Context) bool {
 		return false
 	}
 	for _, s := range subjects {
-		s.record.Value = machine.Record(s.plan, nil, s.snapshot.Now)
+		s.record.Value = planner.Record(s.plan, nil, s.snapshot.Now)
 		if len(s.plan.Actions) > 0 || s.plan.Forget || s.plan.Again > 0 || !s.plan.State.Outbox.IsZero() || s.record.Changed() {
 			return false
 		}
@@ -81,7 +83,7 @@ func (p *pass) run(ctx context.Context, from string) (rest string, failures erro
 // round decides on some groups and applies the plans. It returns those that
 // should be looked at again in this pass.
 func (p *pass) round(ctx context.Context, subjects []*subject, last bool) ([]*subject, error) {
-	if _, err := p.decide(ctx, subjects, func(machine.Needs) bool { return true }); err != nil {
+	if _, err := p.decide(ctx, subjects, func(facts.Needs) bool { return true }); err != nil {
 		return nil, err
 	}
 	steps, owing := make([]step, len(subjects)), make([]bool, len(subjects))
@@ -143,17 +145,17 @@ func (p *pass) apply(ctx context.Context, s *subject) (step, error) {
 		return failed, err
 	}
 	outcome := waited
-	var results []machine.Result
+	var results []action.Outcome
 	if len(s.plan.Actions) > 0 {
 		if err := p.store(ctx, s, s.plan.State); err != nil {
 			return failed, err
 		}
 		outcome, results = advanced, p.actor.Do(ctx, s.name, s.snapshot.Group, s.plan.Actions)
 	}
-	if s.plan.Unread != nil || slices.ContainsFunc(results, func(r machine.Result) bool { return r.Failure != "" }) {
+	if s.plan.Unread != nil || slices.ContainsFunc(results, func(r action.Outcome) bool { return r.Failure != "" }) {
 		outcome = failed
 	}
-	st := machine.Record(s.plan, results, p.env.Clock.Now())
+	st := planner.Record(s.plan, results, p.env.Clock.Now())
 	if trouble := st.Trouble.Message; trouble != "" && s.record.Value.Trouble.Message == "" {
 		p.env.Log.Warn(s.name + ": will try again: " + trouble)
 	}
@@ -191,11 +193,11 @@ func (p *pass) store(ctx context.Context, s *subject, st groupstate.State) error
 
 // keep stops the templates function from pruning what the plan is about to need.
 func (p *pass) keep(ctx context.Context, s *subject) error {
-	if reflect.DeepEqual(machine.UseOf(s.record.Value), machine.UseOf(s.plan.State)) {
+	if reflect.DeepEqual(planner.UseOf(s.record.Value), planner.UseOf(s.plan.State)) {
 		return nil
 	}
 	return built.Uses.Update(ctx, p.table, s.name, func(use *built.Use) error {
-		*use = machine.UseOf(s.record.Value, s.plan.State)
+		*use = planner.UseOf(s.record.Value, s.plan.State)
 		return nil
 	})
 }
@@ -213,17 +215,17 @@ func (p *pass) forget(ctx context.Context, s *subject) error {
 
 // strayCanaries plans, once in ten minutes, the end of canaries that no record
 // accounts for.
-func (p *pass) strayCanaries(ctx context.Context) machine.Plan {
+func (p *pass) strayCanaries(ctx context.Context) planner.Plan {
 	if !p.tick || p.began.Minute()%10 != 9 {
-		return machine.Plan{}
+		return planner.Plan{}
 	}
 	states := map[string]groupstate.State{}
 	for name, r := range p.states {
 		states[name] = r.Value
 	}
-	snapshot := machine.Snapshot{Now: p.env.Clock.Now(), Common: p.common}
+	snapshot := facts.Snapshot{Now: p.env.Clock.Now(), Common: p.common}
 	for {
-		plan := machine.Reap(snapshot, states)
+		plan := planner.Reap(snapshot, states)
 		if plan.Needs.None() {
 			return plan
 		}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/groups/internal/act"
-	"github.com/nodedrover/drover/functions/groups/internal/machine"
 	"github.com/nodedrover/drover/functions/groups/internal/observe"
 	"github.com/nodedrover/drover/functions/groups/internal/outbox"
+	"github.com/nodedrover/drover/functions/groups/internal/planner"
 	"github.com/nodedrover/drover/shared/platform/function"
 	"github.com/nodedrover/drover/shared/platform/permission"
 )
@@ -23,7 +23,7 @@ const timeout = time.Minute
 // Spec describes the function.
 func Spec() function.Spec {
 	return function.Spec{
-		Name:        machine.Actor,
+		Name:        planner.Actor,
 		Summary:     "Creates, adopts, resizes and releases the node groups, and runs their rollouts.",
 		Timeout:     timeout,
 		MemoryMB:    512,

@@ -15,7 +15,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/functions/groups/internal/machine"
+	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/groups/internal/planner"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
@@ -56,20 +57,20 @@ var errRepeated = errors.New("done before")
 type refusal struct{ error }
 
 // Do takes the actions on a group, which is nil when it does not exist.
-func (a *Actor) Do(ctx context.Context, name string, g *asg.Group, actions []machine.Action) []machine.Result {
+func (a *Actor) Do(ctx context.Context, name string, g *asg.Group, actions []action.Action) []action.Outcome {
 	ctx, cancel := a.env.Clock.WithTimeout(ctx, writeLimit)
 	defer cancel()
-	results, errs := make([]machine.Result, len(actions)), make([]error, len(actions))
+	results, errs := make([]action.Outcome, len(actions)), make([]error, len(actions))
 	_ = a.env.Clock.Each(len(actions), inFlight, func(i int) error { // The results hold the errors.
 		results[i].Action = actions[i]
-		if launch, ok := actions[i].(machine.Launch); ok {
+		if launch, ok := actions[i].(action.LaunchCanary); ok {
 			results[i].Instance, errs[i] = a.launch(ctx, launch)
 		} else {
 			errs[i] = a.do(ctx, name, g, actions[i])
 		}
 		return nil
 	})
-	var news []machine.Result
+	var news []action.Outcome
 	for i, result := range results {
 		if errs[i] != nil {
 			result.Failure = errs[i].Error()
@@ -82,32 +83,32 @@ func (a *Actor) Do(ctx context.Context, name string, g *asg.Group, actions []mac
 	return news
 }
 
-func (a *Actor) do(ctx context.Context, name string, g *asg.Group, action machine.Action) error {
-	switch action := action.(type) {
-	case machine.Mark:
-		return a.patch(ctx, action.Node, action.Marks.Apply)
-	case machine.Isolate:
-		return a.patch(ctx, action.Node, action.Apply)
-	case machine.Drain:
-		return a.drains.Request(ctx, action.Order, action.Node.DeepCopy())
-	case machine.CancelDrain:
-		return a.drains.Cancel(ctx, machine.Actor, action.Node.DeepCopy())
-	case machine.Discard:
-		return a.discard(ctx, action.Instance)
-	case machine.Rebuild:
+func (a *Actor) do(ctx context.Context, name string, g *asg.Group, planned action.Action) error {
+	switch planned := planned.(type) {
+	case action.Mark:
+		return a.patch(ctx, planned.Node, planned.Marks.Apply)
+	case action.IsolateCanary:
+		return a.patch(ctx, planned.Node, planned.Apply)
+	case action.Drain:
+		return a.drains.Request(ctx, planned.Order, planned.Node.DeepCopy())
+	case action.CancelDrain:
+		return a.drains.Cancel(ctx, planner.Actor, planned.Node.DeepCopy())
+	case action.TerminateCanary:
+		return a.discard(ctx, planned.Instance)
+	case action.Rebuild:
 		return a.ask(ctx, &a.rebuildAsked, time.Minute, events.RebuildRequested{Cluster: a.env.Cluster()})
-	case machine.Refresh:
+	case action.Refresh:
 		return a.ask(ctx, &a.refreshAsked, 5*time.Second, events.RefreshRequested{Cluster: a.env.Cluster()})
-	case machine.SetDesired:
-		return a.setDesired(ctx, name, action.Desired)
-	case machine.EnterStandby:
-		return a.enterStandby(ctx, name, action.Instances)
-	case machine.ExitStandby:
-		return a.exitStandby(ctx, name, action.Instances)
-	case machine.Terminate:
-		return a.terminate(ctx, action)
+	case action.SetDesired:
+		return a.setDesired(ctx, name, planned.Desired)
+	case action.EnterStandby:
+		return a.enterStandby(ctx, name, planned.Instances)
+	case action.ExitStandby:
+		return a.exitStandby(ctx, name, planned.Instances)
+	case action.Terminate:
+		return a.terminate(ctx, planned)
 	}
-	return a.configure(ctx, name, g, action)
+	return a.configure(ctx, name, g, planned)
 }
 
 // ask sends a request unless the last was a short while ago. Each covers every group,

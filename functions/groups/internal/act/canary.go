@@ -12,12 +12,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/smithy-go"
 
-	"github.com/nodedrover/drover/functions/groups/internal/machine"
+	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/shared/platform/awserr"
 )
 
 // launch starts a canary. The token makes a repeat return the same instance.
-func (a *Actor) launch(ctx context.Context, l machine.Launch) (string, error) {
+func (a *Actor) launch(ctx context.Context, l action.LaunchCanary) (string, error) {
 	out, err := a.ec2.CreateFleet(ctx, fleetRequest(l))
 	if err != nil {
 		api, answered := errors.AsType[smithy.APIError](err)
@@ -42,7 +42,7 @@ func (a *Actor) launch(ctx context.Context, l machine.Launch) (string, error) {
 
 // fleetRequest offers every type in every place, so that one shortage does not
 // hold the proof up.
-func fleetRequest(l machine.Launch) *ec2.CreateFleetInput {
+func fleetRequest(l action.LaunchCanary) *ec2.CreateFleetInput {
 	var places, overrides []types.FleetLaunchTemplateOverridesRequest
 	for _, subnet := range l.Subnets {
 		places = append(places, types.FleetLaunchTemplateOverridesRequest{SubnetId: &subnet})

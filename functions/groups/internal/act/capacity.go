@@ -8,7 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
-	"github.com/nodedrover/drover/functions/groups/internal/machine"
+	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/shared/platform/awserr"
 )
 
@@ -20,7 +20,7 @@ func (a *Actor) setDesired(ctx context.Context, group string, desired int32) err
 }
 
 func (a *Actor) enterStandby(ctx context.Context, group string, instances []string) (failures error) {
-	for batch := range slices.Chunk(instances, machine.StandbyLimit) {
+	for batch := range slices.Chunk(instances, action.StandbyLimit) {
 		_, err := a.scaling.EnterStandby(ctx, &autoscaling.EnterStandbyInput{
 			AutoScalingGroupName: &group, InstanceIds: batch, ShouldDecrementDesiredCapacity: aws.Bool(false),
 		})
@@ -34,7 +34,7 @@ func (a *Actor) exitStandby(ctx context.Context, group string, instances []strin
 	return failed("bring instances back from Standby", err)
 }
 
-func (a *Actor) terminate(ctx context.Context, t machine.Terminate) error {
+func (a *Actor) terminate(ctx context.Context, t action.Terminate) error {
 	in := &autoscaling.TerminateInstanceInAutoScalingGroupInput{InstanceId: &t.Instance, ShouldDecrementDesiredCapacity: &t.Decrement}
 	_, err := a.scaling.TerminateInstanceInAutoScalingGroup(ctx, in, func(o *autoscaling.Options) {
 		if t.Decrement {

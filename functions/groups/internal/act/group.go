@@ -12,7 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
-	"github.com/nodedrover/drover/functions/groups/internal/machine"
+	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/aws/hook"
 	"github.com/nodedrover/drover/shared/platform/awserr"
@@ -22,51 +23,51 @@ import (
 const tagsPerCall = 25
 
 // configure takes an action on the group's own settings.
-func (a *Actor) configure(ctx context.Context, name string, g *asg.Group, action machine.Action) error {
-	switch action := action.(type) {
-	case machine.Create:
-		return a.create(ctx, name, action)
-	case machine.Update:
+func (a *Actor) configure(ctx context.Context, name string, g *asg.Group, planned action.Action) error {
+	switch planned := planned.(type) {
+	case action.Create:
+		return a.create(ctx, name, planned)
+	case action.Update:
 		_, err := a.scaling.UpdateAutoScalingGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{
-			AutoScalingGroupName: &name, MinSize: action.Min, MaxSize: action.Max, VPCZoneIdentifier: zoneIdentifier(action.Subnets), Context: action.Context,
+			AutoScalingGroupName: &name, MinSize: planned.Min, MaxSize: planned.Max, VPCZoneIdentifier: zoneIdentifier(planned.Subnets), Context: planned.Context,
 		})
 		return failed("update the group", err)
-	case machine.Point:
-		_, err := a.scaling.UpdateAutoScalingGroup(ctx, pointing(g, action))
+	case action.SetLaunchTemplates:
+		_, err := a.scaling.UpdateAutoScalingGroup(ctx, pointing(g, planned))
 		return failed("point the group at its launch templates", err)
-	case machine.Tag:
-		return a.tag(ctx, name, action)
-	case machine.PutHook:
-		h := hookSpecification(action.Hook)
+	case action.Tag:
+		return a.tag(ctx, name, planned)
+	case action.PutHook:
+		h := hookSpecification(planned.Hook)
 		_, err := a.scaling.PutLifecycleHook(ctx, &autoscaling.PutLifecycleHookInput{
 			AutoScalingGroupName: &name, LifecycleHookName: h.LifecycleHookName, LifecycleTransition: h.LifecycleTransition,
 			DefaultResult: h.DefaultResult, HeartbeatTimeout: h.HeartbeatTimeout,
 		})
-		return failed("add lifecycle hook "+action.Hook.Name, err)
-	case machine.RemoveHook:
-		return a.removeHook(ctx, name, action)
-	case machine.Suspend:
-		_, err := a.scaling.SuspendProcesses(ctx, &autoscaling.SuspendProcessesInput{AutoScalingGroupName: &name, ScalingProcesses: []string{action.Process}})
-		return failed("suspend the process "+action.Process, err)
-	case machine.Delete:
+		return failed("add lifecycle hook "+planned.Hook.Name, err)
+	case action.RemoveHook:
+		return a.removeHook(ctx, name, planned)
+	case action.Suspend:
+		_, err := a.scaling.SuspendProcesses(ctx, &autoscaling.SuspendProcessesInput{AutoScalingGroupName: &name, ScalingProcesses: []string{planned.Process}})
+		return failed("suspend the process "+planned.Process, err)
+	case action.Delete:
 		_, err := a.scaling.DeleteAutoScalingGroup(ctx, &autoscaling.DeleteAutoScalingGroupInput{AutoScalingGroupName: &name})
 		if awserr.IsValidation(err, "not found") {
 			return errRepeated
 		}
 		return failed("delete the group", err)
 	}
-	return fmt.Errorf("there is no way to take the action %T", action)
+	return fmt.Errorf("there is no way to take the action %T", planned)
 }
 
 // create sends the tags that fit in one call. The next look adds the rest.
-func (a *Actor) create(ctx context.Context, name string, c machine.Create) error {
-	p, tags := policyOf(c.Layout), a.tagList(name, c.Tags)
+func (a *Actor) create(ctx context.Context, name string, c action.Create) error {
+	p, tags := policyOf(c.Spec), a.tagList(name, c.Tags)
 	in := &autoscaling.CreateAutoScalingGroupInput{
 		AutoScalingGroupName: &name, MinSize: &c.Min, MaxSize: &c.Max, DesiredCapacity: &c.Desired, Context: c.Context,
 		VPCZoneIdentifier: zoneIdentifier(c.Subnets), Tags: tags[:min(len(tags), tagsPerCall)],
 		LaunchTemplate: p.template, MixedInstancesPolicy: p.mixed, CapacityReservationSpecification: p.reservations,
 	}
-	for _, h := range machine.Hooks() {
+	for _, h := range c.Hooks {
 		in.LifecycleHookSpecificationList = append(in.LifecycleHookSpecificationList, hookSpecification(h))
 	}
 	_, err := a.scaling.CreateAutoScalingGroup(ctx, in)
@@ -83,13 +84,13 @@ func zoneIdentifier(subnets []string) *string {
 	return new(strings.Join(subnets, ","))
 }
 
-func hookSpecification(h machine.Hook) types.LifecycleHookSpecification {
+func hookSpecification(h facts.Hook) types.LifecycleHookSpecification {
 	return types.LifecycleHookSpecification{
 		LifecycleHookName: &h.Name, LifecycleTransition: &h.Transition, DefaultResult: &h.DefaultResult, HeartbeatTimeout: new(int32(h.Timeout.Seconds())),
 	}
 }
 
-func (a *Actor) removeHook(ctx context.Context, group string, r machine.RemoveHook) error {
+func (a *Actor) removeHook(ctx context.Context, group string, r action.RemoveHook) error {
 	for _, id := range r.Waiting {
 		if _, err := (hook.Action{Group: group, Hook: r.Name, Instance: id}).Complete(ctx, a.scaling, hook.Continue); err != nil {
 			return err
@@ -126,7 +127,7 @@ func tagOn(group, key string) types.Tag {
 }
 
 // tag removes first, to make room.
-func (a *Actor) tag(ctx context.Context, group string, t machine.Tag) error {
+func (a *Actor) tag(ctx context.Context, group string, t action.Tag) error {
 	for keys := range slices.Chunk(t.Remove, tagsPerCall) {
 		in := &autoscaling.DeleteTagsInput{}
 		for _, key := range keys {

@@ -7,7 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
-	"github.com/nodedrover/drover/functions/groups/internal/machine"
+	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -60,13 +60,13 @@ func policyOf(l groupstate.LaunchSpec) policy {
 }
 
 // pointing returns the update that makes a group launch a layout.
-func pointing(g *asg.Group, point machine.Point) *autoscaling.UpdateAutoScalingGroupInput {
+func pointing(g *asg.Group, point action.SetLaunchTemplates) *autoscaling.UpdateAutoScalingGroupInput {
 	in := &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &g.Name, VPCZoneIdentifier: zoneIdentifier(point.Subnets)}
 	if point.Swap != nil {
 		in.LaunchTemplate, in.MixedInstancesPolicy = swapped(g.ASG, point.Swap)
 		return in
 	}
-	p := policyOf(point.Layout)
+	p := policyOf(point.Spec)
 	in.LaunchTemplate, in.MixedInstancesPolicy, in.CapacityReservationSpecification = p.template, p.mixed, p.reservations
 	if had := g.ASG.CapacityReservationSpecification; p.reservations == nil && had != nil && had.CapacityReservationTarget != nil {
 		in.CapacityReservationSpecification = &types.CapacityReservationSpecification{CapacityReservationPreference: types.CapacityReservationPreferenceDefault}

@@ -13,20 +13,20 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	alarmtypes "github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
-	"github.com/nodedrover/drover/functions/groups/internal/machine"
+	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/shared/aws/instance"
 	"github.com/nodedrover/drover/shared/image/ami"
 	"github.com/nodedrover/drover/shared/platform/names"
 )
 
-func (o *Observer) hooks(ctx context.Context, group string) ([]machine.Hook, error) {
+func (o *Observer) hooks(ctx context.Context, group string) ([]facts.Hook, error) {
 	out, err := o.scaling.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
 	if err != nil {
 		return nil, fmt.Errorf("read the lifecycle hooks: %w", err)
 	}
-	var hooks []machine.Hook
+	var hooks []facts.Hook
 	for _, h := range out.LifecycleHooks {
-		hooks = append(hooks, machine.Hook{
+		hooks = append(hooks, facts.Hook{
 			Name: aws.ToString(h.LifecycleHookName), Transition: aws.ToString(h.LifecycleTransition),
 			DefaultResult: aws.ToString(h.DefaultResult), Timeout: time.Duration(aws.ToInt32(h.HeartbeatTimeout)) * time.Second,
 		})
@@ -66,31 +66,31 @@ func (o *Observer) refreshing(ctx context.Context, group string) (bool, error) {
 
 // moving asks about all the groups' instances together. With a call for each,
 // a few dozen groups would use up EC2's rate limit.
-func (o *Observer) moving(ctx context.Context, snapshots []*machine.Snapshot) {
+func (o *Observer) moving(ctx context.Context, snapshots []*facts.Snapshot) {
 	var ids []string
 	for _, s := range snapshots {
-		for _, move := range s.State.Disruptions {
+		for _, move := range s.Stored.Disruptions {
 			ids = append(ids, move.Instance)
 		}
 	}
 	found, err := instance.ByID(ctx, o.ec2, ids...)
-	fact := machine.Known(summarize(found), err)
+	fact := facts.Known(summarize(found), err)
 	for _, s := range snapshots {
-		s.Moving = fact
+		s.Disrupted = fact
 	}
 }
 
-func (o *Observer) canaries(ctx context.Context) ([]machine.Instance, error) {
+func (o *Observer) canaries(ctx context.Context) ([]facts.Instance, error) {
 	found, err := instance.Tagged(ctx, o.ec2, map[string]string{names.TagCluster: o.env.Cluster(), names.TagCanary: ""})
 	return summarize(found), err
 }
 
-func summarize(found []instance.Instance) []machine.Instance {
-	instances := make([]machine.Instance, len(found))
+func summarize(found []instance.Instance) []facts.Instance {
+	instances := make([]facts.Instance, len(found))
 	for n, i := range found {
 		// A canary without a readable expiry counts as expired.
 		expires, _ := time.Parse(time.RFC3339, i.Tags[names.TagExpires])
-		instances[n] = machine.Instance{
+		instances[n] = facts.Instance{
 			ID: i.ID, State: i.State, Reason: i.Reason, Group: i.Tags[names.TagCanary], Token: i.Tags[names.TagAttempt], Expires: expires,
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/functions/groups/internal/machine"
+	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/aws/ekscluster"
 	"github.com/nodedrover/drover/shared/image/quarantine"
@@ -60,8 +60,8 @@ func New(env function.Env, table *state.Table, client *kube.Client) *Observer {
 // A Question is what one decision lacked. Those asked together share their
 // snapshots' common facts.
 type Question struct {
-	Snapshot *machine.Snapshot
-	Needs    machine.Needs
+	Snapshot *facts.Snapshot
+	Needs    facts.Needs
 }
 
 // Answer puts the facts in the snapshots. A read that fails is a fact too.
@@ -72,14 +72,14 @@ func (o *Observer) Answer(ctx context.Context, questions ...Question) {
 	common := questions[0].Snapshot.Common
 	var reads []func()
 	var nodes []string
-	var moving []*machine.Snapshot
-	asked := map[machine.Need]bool{}
+	var moving []*facts.Snapshot
+	asked := map[facts.Need]bool{}
 	for _, q := range questions {
 		for _, need := range q.Needs.Facts {
 			switch read := o.own(ctx, q.Snapshot, need); {
 			case read != nil:
 				reads = append(reads, read)
-			case need == machine.NeedMoving:
+			case need == facts.NeedDisrupted:
 				moving = append(moving, q.Snapshot)
 			case !asked[need]:
 				asked[need], reads = true, append(reads, func() { o.shared(ctx, common, need) })
@@ -90,14 +90,14 @@ func (o *Observer) Answer(ctx context.Context, questions ...Question) {
 	reads = append(reads, func() { o.moving(ctx, moving) })
 	slices.Sort(nodes)
 	nodes = slices.Compact(nodes)
-	pods := make([]machine.Fact[[]*corev1.Pod], len(nodes))
+	pods := make([]facts.Fact[[]*corev1.Pod], len(nodes))
 	for i, node := range nodes {
-		reads = append(reads, func() { pods[i] = machine.Known(o.kube.PodsOn(ctx, node)) })
+		reads = append(reads, func() { pods[i] = facts.Known(o.kube.PodsOn(ctx, node)) })
 	}
 	const inFlight = 16
 	_ = o.env.Clock.Each(len(reads), inFlight, func(i int) error { reads[i](); return nil }) // The facts hold the errors.
 	if common.Pods == nil {
-		common.Pods = map[string]machine.Fact[[]*corev1.Pod]{}
+		common.Pods = map[string]facts.Fact[[]*corev1.Pod]{}
 	}
 	for i, node := range nodes {
 		common.Pods[node] = pods[i]
@@ -105,31 +105,31 @@ func (o *Observer) Answer(ctx context.Context, questions ...Question) {
 }
 
 // own returns the read of a fact about one group, or nil for one that groups share.
-func (o *Observer) own(ctx context.Context, s *machine.Snapshot, need machine.Need) func() {
-	return map[machine.Need]func(){
-		machine.NeedHooks:      func() { s.Hooks = machine.Known(o.hooks(ctx, s.Name)) },
-		machine.NeedAlarms:     func() { s.Alarms = machine.Known(o.alarmStates(ctx, s.Spec.Rollout.Alarms)) },
-		machine.NeedRefreshing: func() { s.Refreshing = machine.Known(o.refreshing(ctx, s.Name)) },
-		machine.NeedFailure:    func() { s.Failure = machine.Known(asg.LastFailure(ctx, o.scaling, s.Name)) },
-		machine.NeedRestorable: func() { s.Restorable = machine.Known(o.launchable(ctx, s.State.LastGood.Images())) },
+func (o *Observer) own(ctx context.Context, s *facts.Snapshot, need facts.Need) func() {
+	return map[facts.Need]func(){
+		facts.NeedHooks:         func() { s.Hooks = facts.Known(o.hooks(ctx, s.Name)) },
+		facts.NeedAlarms:        func() { s.Alarms = facts.Known(o.alarmStates(ctx, s.Spec.Rollout.Alarms)) },
+		facts.NeedRefreshing:    func() { s.Refreshing = facts.Known(o.refreshing(ctx, s.Name)) },
+		facts.NeedLaunchFailure: func() { s.LaunchFailure = facts.Known(asg.LastFailure(ctx, o.scaling, s.Name)) },
+		facts.NeedRestorable:    func() { s.Restorable = facts.Known(o.launchable(ctx, s.Stored.LastGood.Images())) },
 	}[need]
 }
 
-func (o *Observer) shared(ctx context.Context, c *machine.Common, need machine.Need) {
+func (o *Observer) shared(ctx context.Context, c *facts.Common, need facts.Need) {
 	switch need {
-	case machine.NeedCluster:
-		c.Cluster = machine.Known(ekscluster.Describe(ctx, o.eks, o.env.Cluster()))
-	case machine.NeedQuarantine:
-		c.Quarantine = machine.Known(quarantine.Read(ctx, o.table))
-	case machine.NeedNodes:
-		c.Nodes = machine.Known(o.nodes(ctx))
-	case machine.NeedVolumes:
-		c.Volumes = machine.Known(o.kube.VolumeAffinities(ctx))
-	case machine.NeedBroken:
-		c.Broken = machine.Known(o.brokenDaemonSets(ctx))
-	case machine.NeedCanaries:
-		c.Canaries = machine.Known(o.canaries(ctx))
-	case machine.NeedFailedJoins:
-		c.FailedJoins = machine.Known(drain.FailedJoins.Values(ctx, o.table))
+	case facts.NeedCluster:
+		c.Cluster = facts.Known(ekscluster.Describe(ctx, o.eks, o.env.Cluster()))
+	case facts.NeedQuarantine:
+		c.Quarantine = facts.Known(quarantine.Read(ctx, o.table))
+	case facts.NeedNodes:
+		c.Nodes = facts.Known(o.nodes(ctx))
+	case facts.NeedVolumes:
+		c.Volumes = facts.Known(o.kube.VolumeAffinities(ctx))
+	case facts.NeedBrokenDaemonSets:
+		c.BrokenDaemonSets = facts.Known(o.brokenDaemonSets(ctx))
+	case facts.NeedCanaries:
+		c.Canaries = facts.Known(o.canaries(ctx))
+	case facts.NeedFailedJoins:
+		c.FailedJoins = facts.Known(drain.FailedJoins.Values(ctx, o.table))
 	}
 }
