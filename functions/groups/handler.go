@@ -14,7 +14,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/act"
 	"github.com/nodedrover/drover/functions/groups/internal/observe"
 	"github.com/nodedrover/drover/functions/groups/internal/outbox"
-	"github.com/nodedrover/drover/functions/groups/internal/planner"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/internal/inbox"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/platform/function"
@@ -40,7 +40,8 @@ type handler struct {
 }
 
 func newHandler(env function.Env) *handler {
-	table, cluster := state.Open(dynamodb.NewFromConfig(env.AWS), env.Cluster(), env.Clock), kube.New(env)
+	table := state.Open(dynamodb.NewFromConfig(env.AWS), env.Cluster(), env.Clock)
+	cluster := kube.New(env)
 	return &handler{
 		env: env, digest: env.Config.Digest(), table: table,
 		scaling: autoscaling.NewFromConfig(env.AWS), queue: queue.New[call](env, events.GroupsQueue),
@@ -51,6 +52,7 @@ func newHandler(env function.Env) *handler {
 // handle reads no event: each only says that it is time to look.
 func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.RawMessage, error) {
 	batch := inbox.Open(payload)
+	// Only the schedule invokes the function without a queue.
 	if batch.Messages[0].Sent.IsZero() {
 		return nil, h.tick(ctx)
 	}
@@ -63,7 +65,7 @@ func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.Raw
 		err = h.queue.Send(ctx, 3*time.Second, call{true})
 	}
 	if err != nil {
-		// Tried again, the messages would add nothing to the tick.
+		// The messages are dropped, since the next tick does all that they would.
 		h.env.Log.Warn("cannot look at the groups until the next tick", "error", err)
 	}
 	return nil, nil
@@ -73,7 +75,8 @@ func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.Raw
 func (h *handler) news(m *inbox.Message) bool {
 	const clockSkew = time.Second
 	var c call
-	return json.Unmarshal(m.Body, &c) == nil && c.Wake || m.Sent.Add(clockSkew).After(h.covered)
+	isWake := json.Unmarshal(m.Body, &c) == nil && c.Wake
+	return isWake || m.Sent.Add(clockSkew).After(h.covered)
 }
 
 // tick looks without the lease first, so that a cluster at rest costs no write.
@@ -93,7 +96,7 @@ func (h *handler) tick(ctx context.Context) error {
 }
 
 func (h *handler) work(ctx context.Context, tick bool) error {
-	return h.table.WithLease(ctx, planner.Actor, leaseTerm, func() error {
+	return h.table.WithLease(ctx, draft.Actor, leaseTerm, func() error {
 		began := h.env.Clock.Now()
 		p, err := h.newPass(ctx, tick)
 		if err != nil || p == nil {
@@ -103,9 +106,9 @@ func (h *handler) work(ctx context.Context, tick bool) error {
 		if err != nil {
 			return err
 		}
-		p.paid = wake.Value.Paid
+		p.terminations = wake.Value.terminationBucket
 		rest, err := p.run(ctx, wake.Value.From)
-		wake.Value.Paid = p.paid
+		wake.Value.terminationBucket = p.terminations
 		if err == nil && rest == "" {
 			h.covered = began
 		}

@@ -10,17 +10,25 @@ const (
 	terminationEvery = 250 * time.Millisecond
 )
 
-// terminationsDue returns how many instances may be given up now, when the earlier
-// ones are paid for at the given time.
-func terminationsDue(paid, now time.Time) int {
-	owed := max(paid.Sub(now), 0)
-	return max(terminationBurst-int((owed+terminationEvery-1)/terminationEvery), 0)
+// A terminationBucket is a token bucket, kept as the time at which it is full again.
+// One time is easy to store, so the pace holds whichever environment the next pass runs in.
+type terminationBucket struct {
+	FullAt time.Time `json:"paid,omitzero"`
 }
 
-// charge returns when some more terminations are paid for too.
-func charge(paid, now time.Time, terminations int) time.Time {
+// tokens returns how many instances may be terminated now.
+func (b terminationBucket) tokens(now time.Time) int {
+	refill := max(b.FullAt.Sub(now), 0)
+	missing := int((refill + terminationEvery - 1) / terminationEvery)
+	return max(terminationBurst-missing, 0)
+}
+
+// take uses up tokens, even more than there are.
+func (b *terminationBucket) take(now time.Time, terminations int) {
+	// With nothing taken the record must stay as it is, or a cluster at rest would write it.
 	if terminations == 0 {
-		return paid
+		return
 	}
-	return now.Add(max(paid.Sub(now), 0) + time.Duration(terminations)*terminationEvery)
+	refill := max(b.FullAt.Sub(now), 0)
+	b.FullAt = now.Add(refill + time.Duration(terminations)*terminationEvery)
 }

@@ -9,8 +9,9 @@ import (
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
-	"github.com/nodedrover/drover/functions/groups/internal/observe"
 	"github.com/nodedrover/drover/functions/groups/internal/planner"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/platform/state"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
@@ -31,28 +32,7 @@ const (
 	afterFailedCall = 10 * time.Second
 )
 
-// atRest reports whether a pass would do nothing. It reads only what a group at
-// rest may ask for.
-func (p *pass) atRest(ctx context.Context) bool {
-	cheap := func(needs facts.Needs) bool {
-		return len(needs.Pods) == 0 && !slices.ContainsFunc(needs.Facts, func(n facts.Need) bool {
-			return n != facts.NeedHooks && n != facts.NeedQuarantine
-		})
-	}
-	subjects := p.subjects("")
-	if decided, _ := p.decide(ctx, subjects, cheap); !decided {
-		return false
-	}
-	for _, s := range subjects {
-		s.record.Value = planner.Record(s.plan, nil, s.snapshot.Now)
-		if len(s.plan.Actions) > 0 || s.plan.Forget || s.plan.Again > 0 || !s.plan.State.Outbox.IsZero() || s.record.Changed() {
-			return false
-		}
-	}
-	return len(p.strayCanaries(ctx).Actions) == 0
-}
-
-// run returns the first of the groups that it had no time for.
+// run looks at every group, beginning with the one named. It returns the first of the groups that it had no time for.
 func (p *pass) run(ctx context.Context, from string) (rest string, failures error) {
 	subjects := p.subjects(from)
 	for turn := 0; turn < turns && len(subjects) > 0; turn++ {
@@ -62,19 +42,22 @@ func (p *pass) run(ctx context.Context, from string) (rest string, failures erro
 			if now.Sub(p.began) > stopAfter {
 				return round[0].name, failures
 			}
-			if now.Sub(p.viewed) > viewLife || turn > 0 && round[0] == subjects[0] {
+			// A new turn follows the last one's writes, and must see them.
+			newTurn := turn > 0 && round[0] == subjects[0]
+			if newTurn || now.Sub(p.viewed) > viewLife {
 				if err := p.view(ctx); err != nil {
 					return "", errors.Join(failures, err)
 				}
 			}
 			more, err := p.round(ctx, round, turn == turns-1)
-			changed, failures = append(changed, more...), errors.Join(failures, err)
+			changed = append(changed, more...)
+			failures = errors.Join(failures, err)
 		}
 		subjects = changed
 	}
-	for _, result := range p.actor.Do(ctx, "", nil, p.strayCanaries(ctx).Actions) {
-		if result.Failure != "" {
-			failures = errors.Join(failures, errors.New(result.Failure))
+	for _, outcome := range p.actor.Do(ctx, "", nil, p.strayCanaries(ctx).Actions) {
+		if outcome.Failure != "" {
+			failures = errors.Join(failures, errors.New(outcome.Failure))
 		}
 	}
 	return "", failures
@@ -86,7 +69,8 @@ func (p *pass) round(ctx context.Context, subjects []*subject, last bool) ([]*su
 	if _, err := p.decide(ctx, subjects, func(facts.Needs) bool { return true }); err != nil {
 		return nil, err
 	}
-	steps, owing := make([]step, len(subjects)), make([]bool, len(subjects))
+	steps := make([]step, len(subjects))
+	owing := make([]bool, len(subjects))
 	applied := p.env.Clock.Each(len(subjects), groupsInFlight, func(i int) (err error) {
 		s := subjects[i]
 		steps[i], err = p.apply(ctx, s)
@@ -103,28 +87,30 @@ func (p *pass) round(ctx context.Context, subjects []*subject, last bool) ([]*su
 	var again []*subject
 	for i, s := range subjects {
 		if len(s.plan.State.Outbox.Condemned) > 0 {
+			// The groups that follow must see what this one has condemned.
 			p.common.Quarantine.Read = false
 		}
 		p.states[s.name] = s.record
-		switch wait := s.plan.Again; {
-		case steps[i] == advanced && !last:
+		if steps[i] == advanced && !last {
 			again = append(again, s)
-		case steps[i] == advanced:
-			p.lookAgain(time.Second)
-		case s.record.Value.Blocker != "" && !s.plan.Deferred: // It waits for a person, so the tick will do.
-		case steps[i] == failed:
-			p.lookAgain(afterFailedCall)
-		case wait > 0:
-			p.lookAgain(wait)
+			continue
 		}
+		p.again = result.Sooner(p.again, nextLook(steps[i], s.plan.Result, s.record.Value.Blocker != ""))
 	}
 	return again, errors.Join(applied, delivered)
 }
 
-func (p *pass) lookAgain(d time.Duration) {
-	if p.again == 0 || d < p.again {
-		p.again = d
+// nextLook says how soon a group is worth another pass. Zero leaves it to the next tick.
+func nextLook(taken step, planned result.Result, blocked bool) time.Duration {
+	switch {
+	case taken == advanced:
+		return time.Second
+	case blocked && !planned.Has(result.RateLimited):
+		return 0 // It waits for a person, and has no drained node that waits for its turn.
+	case taken == failed:
+		return afterFailedCall
 	}
+	return planned.Again
 }
 
 // A step is what came of a plan.
@@ -144,26 +130,27 @@ func (p *pass) apply(ctx context.Context, s *subject) (step, error) {
 	if err := p.keep(ctx, s); err != nil {
 		return failed, err
 	}
-	outcome := waited
-	var results []action.Outcome
+	taken := waited
+	var outcomes []action.Outcome
 	if len(s.plan.Actions) > 0 {
 		if err := p.store(ctx, s, s.plan.State); err != nil {
 			return failed, err
 		}
-		outcome, results = advanced, p.actor.Do(ctx, s.name, s.snapshot.Group, s.plan.Actions)
+		taken = advanced
+		outcomes = p.actor.Do(ctx, s.name, s.snapshot.Group, s.plan.Actions)
 	}
-	if s.plan.Unread != nil || slices.ContainsFunc(results, func(r action.Outcome) bool { return r.Failure != "" }) {
-		outcome = failed
+	if s.plan.Unread != nil || slices.ContainsFunc(outcomes, func(o action.Outcome) bool { return o.Failure != "" }) {
+		taken = failed
 	}
-	st := planner.Record(s.plan, results, p.env.Clock.Now())
+	st := planner.Record(s.plan, outcomes, p.env.Clock.Now())
 	if trouble := st.Trouble.Message; trouble != "" && s.record.Value.Trouble.Message == "" {
 		p.env.Log.Warn(s.name + ": will try again: " + trouble)
 	}
-	return outcome, p.store(ctx, s, st)
+	return taken, p.store(ctx, s, st)
 }
 
 // deliver sends what a group's stored state owes, and stores what is left.
-func (p *pass) deliver(ctx context.Context, s *subject, outcome step) (step, error) {
+func (p *pass) deliver(ctx context.Context, s *subject, taken step) (step, error) {
 	st := s.record.Value
 	owed := st.Outbox
 	left, err := p.outbox.Send(ctx, s.name, st, s.intents, p.began.Add(deliverUntil))
@@ -175,10 +162,12 @@ func (p *pass) deliver(ctx context.Context, s *subject, outcome step) (step, err
 	if err := errors.Join(err, p.store(ctx, s, st)); err != nil {
 		return failed, err
 	}
-	if outcome == waited && (len(owed.Condemned)+len(owed.Replies) > 0 || !left.IsZero()) {
+	// A condemnation or a reply can change the next decision, and what is left needs another try.
+	worthAnotherLook := len(owed.Condemned)+len(owed.Replies) > 0 || !left.IsZero()
+	if taken == waited && worthAnotherLook {
 		return advanced, nil
 	}
-	return outcome, nil
+	return taken, nil
 }
 
 func (p *pass) store(ctx context.Context, s *subject, st groupstate.State) error {
@@ -193,11 +182,11 @@ func (p *pass) store(ctx context.Context, s *subject, st groupstate.State) error
 
 // keep stops the templates function from pruning what the plan is about to need.
 func (p *pass) keep(ctx context.Context, s *subject) error {
-	if reflect.DeepEqual(planner.UseOf(s.record.Value), planner.UseOf(s.plan.State)) {
+	if reflect.DeepEqual(launchspec.UseOf(s.record.Value), launchspec.UseOf(s.plan.State)) {
 		return nil
 	}
 	return built.Uses.Update(ctx, p.table, s.name, func(use *built.Use) error {
-		*use = planner.UseOf(s.record.Value, s.plan.State)
+		*use = launchspec.UseOf(s.record.Value, s.plan.State)
 		return nil
 	})
 }
@@ -211,24 +200,4 @@ func (p *pass) forget(ctx context.Context, s *subject) error {
 		return err
 	}
 	return groupstate.States.Delete(ctx, p.table, s.record)
-}
-
-// strayCanaries plans, once in ten minutes, the end of canaries that no record
-// accounts for.
-func (p *pass) strayCanaries(ctx context.Context) planner.Plan {
-	if !p.tick || p.began.Minute()%10 != 9 {
-		return planner.Plan{}
-	}
-	states := map[string]groupstate.State{}
-	for name, r := range p.states {
-		states[name] = r.Value
-	}
-	snapshot := facts.Snapshot{Now: p.env.Clock.Now(), Common: p.common}
-	for {
-		plan := planner.Reap(snapshot, states)
-		if plan.Needs.None() {
-			return plan
-		}
-		p.observer.Answer(ctx, observe.Question{Snapshot: &snapshot, Needs: plan.Needs})
-	}
 }

@@ -1,7 +1,7 @@
 // Package groups is the one function that changes Auto Scaling groups. It
 // creates, adopts, resizes and releases them, and runs their rollouts.
 //
-// Package machine decides, observe reads what a decision asks for, act makes
+// Package planner decides, observe reads what a decision asks for, act makes
 // the changes, and outbox tells others.
 package groups
 
@@ -13,7 +13,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/act"
 	"github.com/nodedrover/drover/functions/groups/internal/observe"
 	"github.com/nodedrover/drover/functions/groups/internal/outbox"
-	"github.com/nodedrover/drover/functions/groups/internal/planner"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/shared/platform/function"
 	"github.com/nodedrover/drover/shared/platform/permission"
 )
@@ -23,7 +23,7 @@ const timeout = time.Minute
 // Spec describes the function.
 func Spec() function.Spec {
 	return function.Spec{
-		Name:        planner.Actor,
+		Name:        draft.Actor,
 		Summary:     "Creates, adopts, resizes and releases the node groups, and runs their rollouts.",
 		Timeout:     timeout,
 		MemoryMB:    512,

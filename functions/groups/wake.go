@@ -13,8 +13,7 @@ type wake struct {
 	Due time.Time `json:"due,omitzero"`
 	// From is the first group that the last pass had no time for.
 	From string `json:"from,omitzero"`
-	// Paid paces the terminations, whichever environment the next pass runs in.
-	Paid time.Time `json:"paid,omitzero"`
+	terminationBucket
 }
 
 var wakes = state.Kind[wake]{Name: "wake", Format: 1}
@@ -29,9 +28,11 @@ type call struct {
 // schedule queues the next look, unless one as early is queued or the tick will do.
 func (h *handler) schedule(ctx context.Context, r state.Record[wake], again time.Duration, from string) error {
 	now := h.env.Clock.Now()
-	if r.Value.From = from; from != "" {
+	r.Value.From = from
+	if from != "" {
 		again = time.Second
 	}
+	// SQS delays a message by whole seconds.
 	again = (again + time.Second - 1).Truncate(time.Second)
 	queued := r.Value.Due.After(now) && !r.Value.Due.After(now.Add(again))
 	if again > 0 && again < time.Minute && !queued {

@@ -20,15 +20,15 @@ func Launched(v built.Version) LaunchedImage {
 }
 
 // An ImageRequest is a person's `roll --image`. The catalog chooses that image for
-// as long as the order stands.
+// as long as the request stands.
 type ImageRequest struct {
-	// ID is the intent's, so orders sort by time.
+	// ID is the intent's, so requests sort by time.
 	ID    string    `json:"id"`
 	Group string    `json:"group"`
 	Image string    `json:"image"`
 	Actor string    `json:"actor"`
 	Asked time.Time `json:"asked"`
-	// Newest is zero until the order is accepted. It is then the creation time of its image,
-	// or of a newer one that the person passed over. Only a later image ends the order.
+	// Newest is zero until the request is accepted. It is then the creation time of its image,
+	// or of a newer one that the person passed over. Only a later image ends the request.
 	Newest time.Time `json:"newest,omitzero"`
 }

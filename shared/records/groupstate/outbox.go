@@ -43,7 +43,7 @@ type Reply struct {
 	Wanted bool `json:"wanted,omitzero"`
 }
 
-// An PublishedImage is a proven image id, and the SSM parameter that it goes to.
+// A PublishedImage is a proven image id, and the SSM parameter that it goes to.
 type PublishedImage struct {
 	Parameter string `json:"parameter"`
 	// ID is empty when the parameter is to be deleted.

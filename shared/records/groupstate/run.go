@@ -5,19 +5,19 @@ import (
 	"time"
 )
 
-// An RollRequest is a person's `roll`. It takes one layout all the way, whatever the mode.
+// A RollRequest is a person's `drover roll`. It takes one launch spec all the way, whatever the mode.
 type RollRequest struct {
 	SpecID string `json:"layout"`
-	// Image is set by `roll --image`. The order then covers every layout that has the image.
+	// Image is set by `roll --image`. The request then covers every spec that has the image.
 	Image         string `json:"image,omitzero"`
 	SkipCanary    bool   `json:"skipCanary,omitzero"`
 	IgnoreWindows bool   `json:"ignoreWindows,omitzero"`
 }
 
-// Covers reports whether the order is for the layout. An urgent image must not stop
+// Covers reports whether the request is for the spec. An urgent image must not stop
 // halfway because a deploy or another architecture's release changed the templates.
-func (o RollRequest) Covers(l LaunchSpec) bool {
-	return o.SpecID == l.ID() || slices.Contains(l.Images(), o.Image)
+func (r RollRequest) Covers(spec LaunchSpec) bool {
+	return r.SpecID == spec.ID() || slices.Contains(spec.Images(), r.Image)
 }
 
 // A Step is a Run's place in the state machine.
@@ -42,17 +42,21 @@ type Run struct {
 	Downgrade bool     `json:"downgrade,omitzero"`
 	Canaries  []Canary `json:"canaries,omitzero"`
 
-	// Batches and Replaced count those begun; Total is the most that were outdated.
+	// Batches and Replaced count the batches and nodes that have been started on.
+	// Total is the most nodes that were outdated at one time.
 	Batches  int `json:"batches,omitzero"`
 	Replaced int `json:"replaced,omitzero"`
 	Total    int `json:"total,omitzero"`
-	// Bake follows the first batch.
+	// Bake is how long the first batch has served.
 	Bake Stopwatch `json:"bake,omitzero"`
 	// BatchEnded is when the last batch ended.
 	BatchEnded time.Time `json:"settled,omitzero"`
 	// ShortSince is since when the group has had less Ready capacity than it wants.
 	ShortSince time.Time `json:"short,omitzero"`
 }
+
+// IsRollback reports whether the run is going back to the last good templates.
+func (r Run) IsRollback() bool { return r.RollbackCause != "" }
 
 // A Canary is the attempt to prove one template.
 type Canary struct {
@@ -66,7 +70,7 @@ type Canary struct {
 
 	Instance string    `json:"instance,omitzero"`
 	Launched time.Time `json:"launched,omitzero"`
-	// Unhealthy and Well are the times that it was seen not to work, and to work.
+	// Unhealthy and Healthy are the times that it was seen not to work, and to work.
 	Unhealthy Stopwatch `json:"unwell,omitzero"`
 	Healthy   Stopwatch `json:"well,omitzero"`
 	// RetryCause says why the attempt before this one proved nothing.
@@ -80,8 +84,8 @@ type Stopwatch struct {
 	Last time.Time     `json:"last,omitzero"`
 }
 
-// Observe counts the time since the last look, if that was recent: one lost tick
-// is no gap in what is known, and two are.
+// Observe counts the time since the last observation, if that was recent. One lost
+// tick leaves no gap in what is known, but two do.
 func (w Stopwatch) Observe(now time.Time) Stopwatch {
 	const longestGap = 150 * time.Second
 	if gap := now.Sub(w.Last); gap > 0 && gap <= longestGap {
@@ -91,5 +95,5 @@ func (w Stopwatch) Observe(now time.Time) Stopwatch {
 	return w
 }
 
-// Stop keeps the total, and leaves out the time until the next look.
+// Stop keeps the total, and leaves out the time until the next observation.
 func (w Stopwatch) Stop() Stopwatch { return Stopwatch{Seen: w.Seen} }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/platform/state"
 )
@@ -16,43 +15,26 @@ import (
 // been released.
 var States = state.Kind[State]{Name: "group", Format: 1}
 
-// A Phase sums up a group for people. No decision depends on it.
-type Phase string
-
-// The phases in which drover is doing nothing.
-const (
-	// Unmanaged groups select no image, and get draining and labels only.
-	Unmanaged Phase = "unmanaged"
-	Current   Phase = "current"
-	// Available, Proved and Promoted are as far as a mode lets a change go.
-	Available Phase = "available"
-	Proved    Phase = "proved"
-	Promoted  Phase = "promoted"
-	// Held changes were aborted or quarantined, the owner repointed the group, or
-	// the group runs a quarantined image and has no other to take.
-	Held Phase = "held"
-	// Halted rollouts should go back, and have nothing to go back to.
-	Halted Phase = "halted"
-)
-
-// The phases of work.
-const (
-	Preparing   Phase = "preparing"
-	Proving     Phase = "proving"
-	Promoting   Phase = "promoting"
-	Replacing   Phase = "replacing"
-	RollingBack Phase = "rolling-back"
-	Unwinding   Phase = "unwinding"
-	Releasing   Phase = "releasing"
-)
-
-// State is one group's record. Each step is stored before it is taken.
+// State is one group's record. Each step is stored before it is taken. Many of the JSON
+// names differ from the Go names, and must stay as the first release stored them.
+//
+// Run, Pending, LastGood and Unconfirmed go together like this:
+//
+//	Run.Step          Pending             LastGood                 Unconfirmed
+//	no run            rarely (see below)  before the last rollout  set if that was aborted
+//	Prove, Promote    empty               as with no run           as with no run
+//	Replace           until it is Live    before the promotion     set
+//	Restore           empty               the run's Target         as it was
+//	Replace, back     until it is Live    empty                    clear
+//
+// With no run, Pending is a change that needs no rollout, or a promotion that an abort
+// overtook. A run that starts at Replace has no promotion, and leaves these as they were.
 type State struct {
 	NodeGroup string `json:"nodeGroup"`
 	// AppliedDigest is the digest of the last configuration that is wholly in force:
 	// the group exists with its settings and hooks, and its templates are built.
 	AppliedDigest string `json:"applied,omitzero"`
-	// Error says why the configuration with the digest Failed cannot be applied.
+	// Error says why the configuration with the digest FailedDigest cannot be applied.
 	Error        string `json:"error,omitzero"`
 	FailedDigest string `json:"failed,omitzero"`
 
@@ -70,16 +52,16 @@ type State struct {
 	Bounds *config.Bounds `json:"bounds,omitzero"`
 	Tags   []string       `json:"tags,omitzero"`
 
-	// Live is what drover pointed the group at, at the time Pointed. It is empty
-	// while an adopted group is on its owner's templates.
+	// Live is what drover last made the group launch, at the time LiveSince. It is
+	// empty while an adopted group is on its owner's templates.
 	Live      LaunchSpec `json:"live,omitzero"`
 	LiveSince time.Time  `json:"pointed,omitzero"`
 	// Launches are the images of the templates that the group points at, whoever made them.
 	Launches []LaunchedImage `json:"launches,omitzero"`
-	// Pending is about to become Live.
+	// Pending has been decided on, and becomes Live once the call has worked.
 	Pending LaunchSpec `json:"pointing,omitzero"`
-	// LastGood is what a rollback restores. Trial is set from a promotion until its
-	// rollout finishes, so that a half-tried layout never becomes LastGood.
+	// LastGood is what a rollback restores. Unconfirmed is set from a promotion until
+	// its rollout finishes, so that half-tried templates never become LastGood.
 	LastGood    LaunchSpec `json:"good,omitzero"`
 	Unconfirmed bool       `json:"trial,omitzero"`
 	// Proven are the hashes of the latest templates that passed a canary.
@@ -91,14 +73,14 @@ type State struct {
 	RollRequest RollRequest `json:"order,omitzero"`
 	// ImageRequests are oldest first.
 	ImageRequests []ImageRequest `json:"imageOrders,omitzero"`
-	// AbortedID is the id of a layout whose rollout was aborted.
+	// AbortedID is the id of a LaunchSpec whose rollout was aborted, and does not start again by itself.
 	AbortedID string `json:"shelved,omitzero"`
 	Run       *Run   `json:"run,omitzero"`
 
 	Disruptions []Disruption `json:"moves,omitzero"`
 	Evacuations []Evacuation `json:"evacuations,omitzero"`
 	Unwind      *Unwind      `json:"unwind,omitzero"`
-	// Marked is set while a Node may carry a taint, annotation or drain of ours.
+	// Marked is set while a Node may carry a taint, annotation or drain of drover's.
 	Marked bool `json:"marked,omitzero"`
 	// Autoscaled is set while the scaler may mark the group's Nodes.
 	Autoscaled bool `json:"autoscaled,omitzero"`
@@ -108,7 +90,7 @@ type State struct {
 	RebuildAsked time.Time `json:"asked,omitzero"`
 	// RefreshAsked is when a refresh of the catalog was last asked for, while one is needed.
 	RefreshAsked time.Time `json:"refreshAsked,omitzero"`
-	// ReleaseBegan is when the group's release began, and Hooked when it last saw a hook.
+	// ReleaseBegan is when the group's release began, and HookLastSeen when it last saw a hook.
 	ReleaseBegan time.Time `json:"leaving,omitzero"`
 	HookLastSeen time.Time `json:"hooked,omitzero"`
 
@@ -122,10 +104,13 @@ type Trouble struct {
 	Last    time.Time `json:"last"`
 }
 
-// Clone returns a copy that can be changed. Layouts are shared, as they never are.
+// Clone returns a copy that can be changed. Launch specs are shared, since nothing changes one in place.
 func (s State) Clone() State {
-	s.Tags, s.Proven, s.Published = slices.Clone(s.Tags), slices.Clone(s.Proven), slices.Clone(s.Published)
-	s.Disruptions, s.Evacuations = slices.Clone(s.Disruptions), slices.Clone(s.Evacuations)
+	s.Tags = slices.Clone(s.Tags)
+	s.Proven = slices.Clone(s.Proven)
+	s.Published = slices.Clone(s.Published)
+	s.Disruptions = slices.Clone(s.Disruptions)
+	s.Evacuations = slices.Clone(s.Evacuations)
 	s.ImageRequests = slices.Clone(s.ImageRequests)
 	s.Outbox = s.Outbox.clone()
 	if s.Run != nil {
@@ -138,31 +123,4 @@ func (s State) Clone() State {
 		s.Unwind = &unwind
 	}
 	return s
-}
-
-// Draining counts the group's nodes that are in a voluntary drain.
-func (s State) Draining() int {
-	n := 0
-	for _, move := range s.Disruptions {
-		if move.Stage == Draining || move.Stage == Terminating {
-			n++
-		}
-	}
-	return n
-}
-
-// DrainsAllowed returns how many more nodes may enter a voluntary drain, over all groups.
-func DrainsAllowed(maxDisrupted config.Count, groups []*asg.Group, states map[string]state.Record[State]) int {
-	nodes, disrupted := 0, 0
-	for _, g := range groups {
-		for _, m := range g.Members {
-			if m.InService() {
-				nodes++
-			}
-		}
-	}
-	for _, r := range states {
-		disrupted += r.Value.Draining()
-	}
-	return maxDisrupted.Resolve(nodes) - disrupted
 }

@@ -1,4 +1,4 @@
-// Package act makes the writes that the machine plans. Each may be repeated, so
+// Package act makes the writes that the planner asks for. Each may be repeated, so
 // meeting its own earlier effect counts as success.
 package act
 
@@ -16,7 +16,7 @@ import (
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/groups/internal/action"
-	"github.com/nodedrover/drover/functions/groups/internal/planner"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
@@ -92,7 +92,7 @@ func (a *Actor) do(ctx context.Context, name string, g *asg.Group, planned actio
 	case action.Drain:
 		return a.drains.Request(ctx, planned.Order, planned.Node.DeepCopy())
 	case action.CancelDrain:
-		return a.drains.Cancel(ctx, planner.Actor, planned.Node.DeepCopy())
+		return a.drains.Cancel(ctx, draft.Actor, planned.Node.DeepCopy())
 	case action.TerminateCanary:
 		return a.discard(ctx, planned.Instance)
 	case action.Rebuild:

@@ -1,4 +1,4 @@
-// Package observe reads the facts that the machine's decisions ask for.
+// Package observe reads the facts that the planner's decisions ask for.
 package observe
 
 import (

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/functions/groups/internal/planner"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/shared/platform/metric"
 	"github.com/nodedrover/drover/shared/platform/names"
 	"github.com/nodedrover/drover/shared/platform/permission"
@@ -21,7 +21,7 @@ import (
 // stays out of reach must not keep a group from being released.
 func (s *Sender) tell(ctx context.Context, group, nodeGroup string, n *groupstate.Note) error {
 	if n.Tries == 0 {
-		err := s.table.Audit(ctx, state.Entry{Actor: cmp.Or(n.Actor, planner.Actor), Group: group, Instance: n.Instance, Message: n.Message})
+		err := s.table.Audit(ctx, state.Entry{Actor: cmp.Or(n.Actor, draft.Actor), Group: group, Instance: n.Instance, Message: n.Message})
 		if err != nil {
 			return err
 		}

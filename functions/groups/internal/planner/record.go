@@ -1,63 +1,71 @@
 package planner
 
 import (
-	"slices"
 	"time"
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/canary"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
-// Record returns the state with what came of a plan's actions. Were it lost,
-// the next decision would repeat them, to the same effect.
-func Record(plan Plan, results []action.Outcome, now time.Time) groupstate.State {
-	st := plan.State.Clone()
-	var trouble action.Outcome
+// Record returns the plan's state with what came of its actions. If that is lost, the
+// next decision repeats them, to the same effect.
+func Record(plan Plan, outcomes []action.Outcome, now time.Time) groupstate.State {
+	state := plan.State.Clone()
+	failure := ""
 	if plan.Unread != nil {
-		trouble.Failure = plan.Unread.Error()
+		failure = plan.Unread.Error()
 	}
-	for _, r := range results {
-		if launch, ok := r.Action.(action.LaunchCanary); ok && (r.Failure == "" || r.Refused) {
-			recordLaunch(&st, launch, r, now)
-		} else if r.Failure != "" {
-			trouble = r
-		} else {
-			recordSuccess(&st, r.Action, now)
+	for _, outcome := range outcomes {
+		launch, isLaunch := outcome.Action.(action.LaunchCanary)
+		answered := outcome.Failure == "" || outcome.Refused
+		switch {
+		case isLaunch && answered:
+			// A refusal is the canary's own setback, with its own retries.
+			canary.RecordLaunch(state.Run, launch.Token, outcome, now)
+		case outcome.Failure != "":
+			failure = outcome.Failure
+		default:
+			recordSuccess(&state, outcome.Action, now)
 		}
 	}
-	// A look that tries nothing says nothing about a call that has been failing.
-	const forgetAfter = 90 * time.Second
-	switch {
-	case trouble.Failure != "":
-		if st.Trouble.Message == "" {
-			st.Trouble.Since = now
-		}
-		st.Trouble.Message, st.Trouble.Last = trouble.Failure, now
-	case len(results) > 0 || now.Sub(st.Trouble.Last) > forgetAfter:
-		st.Trouble = groupstate.Trouble{}
-	}
-	return st
+	state.Trouble = nextTrouble(state.Trouble, failure, len(outcomes) > 0, now)
+	return state
 }
 
-func recordSuccess(st *groupstate.State, act action.Action, now time.Time) {
-	switch a := act.(type) {
+func recordSuccess(state *groupstate.State, done action.Action, now time.Time) {
+	switch a := done.(type) {
 	case action.Create:
-		st.Outbox.Notes = append(st.Outbox.Notes, groupstate.Note{Message: "created the group, with " + count(int(a.Desired), "node")})
+		note := groupstate.Note{Message: "created the group, with " + phrase.Count(int(a.Desired), "node")}
+		state.Outbox.Notes = append(state.Outbox.Notes, note)
 	case action.Update:
+		// An unwind sets the maximum alone, and that is not the manifest's.
 		if a.Min != nil && a.Max != nil {
-			st.Bounds = &config.Bounds{Min: *a.Min, Max: *a.Max}
+			state.Bounds = &config.Bounds{Min: *a.Min, Max: *a.Max}
 		}
 	case action.SetLaunchTemplates:
-		st.Live, st.Pending, st.LiveSince = a.Spec, groupstate.LaunchSpec{}, now
+		state.Live = a.Spec
+		state.LiveSince = now
+		state.Pending = groupstate.LaunchSpec{}
 	}
 }
 
-func recordLaunch(st *groupstate.State, launch action.LaunchCanary, r action.Outcome, now time.Time) {
-	i := slices.IndexFunc(st.Run.Canaries, func(c groupstate.Canary) bool { return c.Token == launch.Token })
-	if canary := &st.Run.Canaries[i]; r.Failure != "" {
-		*canary = retry(*canary, "it could not be launched: "+r.Failure, now)
-	} else {
-		canary.Instance, canary.Launched = r.Instance, now
+// nextTrouble keeps track of how long calls have been failing. The failure is "" when none did.
+func nextTrouble(trouble groupstate.Trouble, failure string, acted bool, now time.Time) groupstate.Trouble {
+	if failure != "" {
+		if trouble.Message == "" {
+			trouble.Since = now
+		}
+		trouble.Message = failure
+		trouble.Last = now
+		return trouble
 	}
+	// A decision that tried nothing says nothing about a call that has been failing.
+	const forgetAfter = 90 * time.Second
+	if acted || now.Sub(trouble.Last) > forgetAfter {
+		return groupstate.Trouble{}
+	}
+	return trouble
 }

@@ -36,8 +36,8 @@ func (w *World) step() planner.Plan {
 	switch {
 	case len(plan.Actions) > 0:
 		w.Now = w.Now.Add(5 * time.Second)
-	case plan.Again > 0 && plan.State.Blocker == "":
-		w.Now = w.Now.Add(min(plan.Again, time.Minute))
+	case plan.Result.Again > 0 && plan.State.Blocker == "":
+		w.Now = w.Now.Add(min(plan.Result.Again, time.Minute))
 	default:
 		w.Now = w.Now.Add(time.Minute)
 	}

@@ -1,0 +1,168 @@
+package disruption
+
+import (
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+)
+
+// Advance takes each of the group's disruptions one step along its stages:
+//
+//	Waiting ──▶ Draining ──▶ Terminating ──▶ gone
+//	   ▲            │
+//	   └── Stuck ◀──┘ the drain timed out
+//
+// An instance that is being replaced waits in Standby until the group has its desired
+// capacity Ready again. One that is cancelled becomes Returning, and is Unwind's.
+func Advance(d *draft.Draft) result.Result {
+	if len(d.State.Disruptions) == 0 {
+		return result.GoOn()
+	}
+	nodes, known := d.Read.Nodes()
+	if !known {
+		return result.Unread()
+	}
+	r := &disrupter{Draft: d, nodes: nodes, atReadyCapacity: Shortfall(d, nodes) == 0, drainsLeft: d.DrainsAllowed}
+	var all result.Result
+	for i := range d.State.Disruptions {
+		all = all.And(r.advance(&d.State.Disruptions[i]))
+	}
+	if len(r.toStandby) > 0 {
+		d.Do(action.EnterStandby{Instances: r.toStandby})
+	}
+	removeDropped(d)
+	d.LookAgain(draft.Poll)
+	return all
+}
+
+// A disrupter holds what the disruptions of one decision share.
+type disrupter struct {
+	*draft.Draft
+	nodes           map[string]*corev1.Node
+	atReadyCapacity bool
+	// drainsLeft is how many more drains maxDisrupted allows.
+	drainsLeft int
+	// decremented is how far the terminations planned so far will lower desired capacity.
+	decremented int32
+	// toStandby collects the instances for one EnterStandby.
+	toStandby []string
+	room      *room
+}
+
+// A leaver is one disruption, with its policy and its instance.
+type leaver struct {
+	*groupstate.Disruption
+	policy policy
+	member asg.Member
+	// node is nil when the instance has none, and its drain is then zero.
+	node  *corev1.Node
+	drain drain.Status
+}
+
+func (r *disrupter) advance(disruption *groupstate.Disruption) result.Result {
+	p, known := policyOf(*disruption)
+	if !known {
+		return result.Block(result.UnknownDisruption,
+			"instance %s is left alone: a later version of drover marked it %q, at the stage %q; deploy that version again, or terminate the instance",
+			disruption.Instance, disruption.Reason, disruption.Stage)
+	}
+	l := leaver{Disruption: disruption, policy: p, node: r.nodes[disruption.Instance]}
+	l.member, _ = r.Group.Member(l.Instance)
+	if l.node != nil {
+		l.drain = drain.StatusOf(l.node)
+	}
+	switch l.Stage {
+	case groupstate.Returning:
+		return result.GoOn()
+	case groupstate.Terminating:
+		return r.terminate(l)
+	}
+	if p.capacity == replaceFirst {
+		// Auto Scaling checks no health in Standby, and would keep a dead instance for ever.
+		if dead, _ := r.Read.Dead(l.Instance); dead {
+			return r.terminate(l)
+		}
+		if l.member.State != types.LifecycleStateStandby {
+			return r.enterStandby(l)
+		}
+	}
+	switch {
+	case l.Stage == groupstate.Stuck:
+		return r.awaitRetry(l)
+	case l.Stage == groupstate.Draining && l.drain.Phase != drain.None:
+		return r.followDrain(l)
+	}
+	return r.beginDrain(l)
+}
+
+// pause stops while a pause holds the disruption.
+func (r *disrupter) pause(l leaver) result.Result {
+	if !l.policy.obeysPause {
+		return result.GoOn()
+	}
+	return gate.NotPaused(r.Draft)
+}
+
+func (r *disrupter) enterStandby(l leaver) result.Result {
+	entering := result.Wait(result.EnteringStandby, "putting %s in Standby, so that the group launches replacements",
+		phrase.Count(len(r.State.Disruptions), "instance")).LookAgain(draft.QuickPoll)
+	if l.Stage != groupstate.Waiting {
+		if r.MayLag(l.Since) {
+			return entering
+		}
+		// It was in Standby before, so somebody has put it back in service.
+		setStage(l.Disruption, groupstate.Waiting, r.Now)
+	}
+	// The shield goes on first, or an autoscaler could remove the node while it is in Standby.
+	shielded := l.node == nil || action.Shielded(l.node)
+	if l.member.InService() && shielded && !r.MayLag(l.LastCall) && !r.pause(l).Stops() {
+		l.LastCall = r.Now
+		r.toStandby = append(r.toStandby, l.Instance)
+	}
+	return entering
+}
+
+// terminate gives the instance up by id. A decrement is not safe to repeat, so the
+// call is made again only after a later read shows that it had no effect.
+func (r *disrupter) terminate(l leaver) result.Result {
+	const soon = 2 * time.Second
+	if l.Stage == groupstate.Terminating && r.MayLag(l.LastCall) {
+		return result.WaitQuietly(result.ReadLags).LookAgain(soon)
+	}
+	// The scaler removes only a few at once, and they must not queue behind a rollout.
+	if r.Terminations >= r.TerminationsAllowed && !l.ScaleDown {
+		return result.WaitQuietly(result.RateLimited).LookAgain(soon)
+	}
+	switch l.policy.capacity {
+	case shrink:
+		if r.Group.Desired-r.decremented-l.member.Weight < r.Group.Min {
+			giveUp(r.Draft, l.Disruption, "the group has since reached its minimum size")
+			return result.GoOn()
+		}
+	case shrinkSurplus:
+		if !r.mayTakeFromSurplus(l.member) {
+			return result.WaitQuietly(result.RemovingSurplus)
+		}
+		r.takeFromSurplus(l.member)
+	}
+	decrement := l.policy.capacity != replaceFirst
+	if decrement {
+		r.decremented += l.member.Weight
+	}
+	setStage(l.Disruption, groupstate.Terminating, r.Now)
+	l.LastCall = r.Now
+	r.Terminations++
+	r.Do(action.Terminate{Instance: l.Instance, Decrement: decrement})
+	r.LookAgain(soon)
+	return result.GoOn()
+}

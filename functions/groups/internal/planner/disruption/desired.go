@@ -1,0 +1,93 @@
+package disruption
+
+import (
+	"slices"
+
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+)
+
+// This file keeps track of how much of desired capacity is an unwind's doing. Others may
+// set that figure at any time, and reads lag. So an unwind has one change in flight at a
+// time, and counts it only once both the instances and the figure show it.
+
+// syncDesired brings the unwind's figures up to date with the group. It waits while a
+// read that lags could explain a difference.
+func syncDesired(d *draft.Draft, u *groupstate.Unwind) result.Result {
+	mayLag := d.MayLag(u.Change.At)
+	if u.Change.Delta != 0 {
+		shown := shownByInstances(d.Group, u.Change)
+		moved := d.Group.Desired - u.ExpectedDesired
+		whollyShown := shown == u.Change.Delta && moved == shown
+		if mayLag && !whollyShown {
+			return result.WaitQuietly(result.ReadLags)
+		}
+		// The call may have worked for only some of its instances, or for none.
+		if min(0, shown) <= moved && moved <= max(0, shown) {
+			u.ExpectedDesired += moved
+			u.Surplus += moved
+		}
+		u.Change = groupstate.CapacityChange{At: u.Change.At}
+	}
+	if d.Group.Desired != u.ExpectedDesired {
+		if mayLag {
+			return result.WaitQuietly(result.ReadLags)
+		}
+		acceptOwnersFigure(u, d.Group.Desired)
+	}
+	if u.Surplus <= 0 {
+		d.State.Disruptions = slices.DeleteFunc(d.State.Disruptions, func(x groupstate.Disruption) bool { return x.Reason == groupstate.Surplus })
+	}
+	return result.GoOn()
+}
+
+// acceptOwnersFigure lets a desired capacity stand that somebody else has set. None of
+// it is surplus, but for what is above the maximum that will be restored.
+func acceptOwnersFigure(u *groupstate.Unwind, desired int32) {
+	u.ExpectedDesired = desired
+	u.Surplus = 0
+	if u.RaisedMax != 0 {
+		u.Surplus = max(desired-u.OwnerMax, 0)
+	}
+}
+
+// shownByInstances is how much of a change the states of its instances bear out.
+func shownByInstances(group *asg.Group, change groupstate.CapacityChange) int32 {
+	shown := change.Delta
+	for _, id := range change.Instances {
+		member, listed := group.Member(id)
+		if change.Delta > 0 && member.InStandby() {
+			shown -= member.Weight
+		}
+		if change.Delta < 0 && listed && !member.Leaving() {
+			shown += member.Weight
+		}
+	}
+	return shown
+}
+
+// mayTakeFromSurplus reports whether a surplus instance may be terminated with a decrement.
+func (r *disrupter) mayTakeFromSurplus(member asg.Member) bool {
+	u := r.State.Unwind
+	if u == nil {
+		return false
+	}
+	if r.Group.Desired != u.ExpectedDesired {
+		return false // Somebody else may have set the figure, which leaves no surplus.
+	}
+	if u.Change.Delta != 0 && r.decremented == 0 {
+		return false // A change from before this decision's terminations has yet to show.
+	}
+	left := u.Surplus + u.Change.Delta
+	return member.Weight <= left
+}
+
+// takeFromSurplus adds the instance's decrement to the change in flight.
+func (r *disrupter) takeFromSurplus(member asg.Member) {
+	change := &r.State.Unwind.Change
+	change.Delta -= member.Weight
+	change.Instances = append(slices.Clone(change.Instances), member.ID)
+	change.At = r.Now
+}

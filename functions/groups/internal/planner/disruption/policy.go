@@ -1,0 +1,130 @@
+// Package disruption takes instances out of a group, drained and within the cluster's
+// limits, and brings them back when the work is called off.
+//
+// policy.go says which rules apply for each reason that an instance leaves. No other
+// file asks what the reason is, except to find the disruptions that it began itself.
+package disruption
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+)
+
+// policies has a row for each reason that an instance leaves. An instance whose stored
+// reason has no row is left alone, since the later release that wrote it may need
+// gates that this one does not have.
+var policies = []policy{
+	{
+		// A rollout chooses these, a batch at a time.
+		reason: groupstate.Outdated, capacity: replaceFirst,
+		obeysPause: true, obeysWindows: true, obeysAlarms: true, needsQuietCluster: true,
+		needsCapacity: always, needsRoom: true, waitsBehindStuck: true,
+	},
+	{
+		// EC2 will take these whatever drover does, so a pause or an alarm does not hold them.
+		reason: groupstate.Evacuated, capacity: replaceFirst, detect: announcedByEC2,
+		obeysWindows:  true,
+		needsCapacity: always, needsRoom: true, forcedNearDeadline: true,
+	},
+	{
+		// A person or the scaler asked for these, and is told if they cannot go.
+		reason: groupstate.Removed, capacity: shrink,
+		needsCapacity: never, givesUp: true,
+	},
+	{
+		// An unwind chooses these.
+		reason: groupstate.Surplus, capacity: shrinkSurplus,
+		needsCapacity: ifServing, needsRoom: true,
+	},
+}
+
+// A policy holds the rules for one reason. Whatever it says, a voluntary drain respects
+// disruption budgets, do-not-disrupt and maxDisrupted.
+type policy struct {
+	reason   groupstate.Reason
+	capacity capacityEffect
+	// detect finds the instances that should leave. StartDetected then takes them
+	// through the gates, a batch at a time. It is nil where other code calls Begin.
+	detect func(*draft.Draft) ([]candidate, result.Result)
+
+	// These gates apply before a disruption starts.
+
+	// obeysPause also cancels the drains that are running, until `drover resume`.
+	obeysPause   bool
+	obeysWindows bool
+	obeysAlarms  bool
+	// needsQuietCluster waits out control plane updates and instance refreshes.
+	needsQuietCluster bool
+
+	// These gates apply before its drain starts.
+
+	needsCapacity capacityRule
+	// needsRoom waits until the pods that volumes tie to a zone would fit there.
+	needsRoom bool
+	// waitsBehindStuck starts no drain while one of the group's has timed out.
+	waitsBehindStuck bool
+
+	// These say what happens when the instance cannot be drained.
+
+	// givesUp drops the disruption. Otherwise it is blocked, and tried again.
+	givesUp bool
+	// forcedNearDeadline drains by force once the candidate's deadline is near.
+	forcedNearDeadline bool
+}
+
+// A capacityEffect is what an instance's leaving does to its group's desired capacity.
+type capacityEffect int
+
+const (
+	// replaceFirst keeps desired capacity. The instance waits in Standby while the
+	// group launches another.
+	replaceFirst capacityEffect = iota + 1
+	// shrink lowers desired capacity, though never below the minimum.
+	shrink
+	// shrinkSurplus lowers it by no more than an unwind has added.
+	shrinkSurplus
+)
+
+// A capacityRule says when a drain waits for the group to have its desired capacity Ready.
+type capacityRule int
+
+const (
+	// always is the zero value, so that a row that forgets the rule is a safe one.
+	always capacityRule = iota
+	// ifServing lets a node go at once if it is not part of that capacity anyway.
+	ifServing
+	never
+)
+
+func policyFor(reason groupstate.Reason) (policy, bool) {
+	i := slices.IndexFunc(policies, func(p policy) bool { return p.reason == reason })
+	if i < 0 {
+		return policy{}, false
+	}
+	return policies[i], true
+}
+
+// policyOf is policyFor a stored disruption, whose stage must be known too.
+func policyOf(disruption groupstate.Disruption) (policy, bool) {
+	if !disruption.Stage.Known() {
+		return policy{}, false
+	}
+	return policyFor(disruption.Reason)
+}
+
+// understood yields the group's disruptions that have a policy, to be changed in place.
+func understood(d *draft.Draft) iter.Seq2[*groupstate.Disruption, policy] {
+	return func(yield func(*groupstate.Disruption, policy) bool) {
+		for i := range d.State.Disruptions {
+			disruption := &d.State.Disruptions[i]
+			p, known := policyOf(*disruption)
+			if known && !yield(disruption, p) {
+				return
+			}
+		}
+	}
+}

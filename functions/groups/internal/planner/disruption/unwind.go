@@ -1,0 +1,135 @@
+package disruption
+
+import (
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+)
+
+// Unwind brings the Returning instances back into service, and then gives the group the
+// size that its owner asked for. Leaving Standby raises desired capacity, and fails
+// above the maximum size. So an unwind has four steps:
+//
+//  1. raise the maximum, if it must;
+//  2. take the instances out of Standby;
+//  3. remove the surplus that this leaves, by instance id;
+//  4. restore the maximum.
+func Unwind(d *draft.Draft) result.Result {
+	inStandby, all := sortReturning(d)
+	if d.State.Unwind == nil {
+		if len(inStandby) == 0 {
+			return all
+		}
+		d.State.Unwind = &groupstate.Unwind{ExpectedDesired: d.Group.Desired}
+		cancelRemovals(d, "the group's capacity is being restored")
+	}
+	d.LookAgain(draft.QuickPoll)
+	return all.And(result.Reach(result.Unwinding)).And(stepUnwind(d, d.State.Unwind, inStandby))
+}
+
+func stepUnwind(d *draft.Draft, u *groupstate.Unwind, inStandby []asg.Member) result.Result {
+	if r := syncDesired(d, u); r.Stops() {
+		return r
+	}
+	switch {
+	case len(inStandby) > 0:
+		exitStandby(d, u, inStandby[:min(len(inStandby), action.StandbyLimit)])
+		return result.GoOn()
+	case anyReturning(d):
+		return result.WaitQuietly(result.LeavingStandby)
+	case u.Surplus > 0:
+		return removeSurplus(d, u)
+	}
+	if r := restoreMax(d, u); r.Stops() {
+		return r
+	}
+	d.State.Unwind = nil
+	d.Note("the batch is back in service, and the group has the size that its owner asked for")
+	return result.GoOn()
+}
+
+func anyReturning(d *draft.Draft) bool {
+	for disruption := range understood(d) {
+		if disruption.Stage == groupstate.Returning {
+			return true
+		}
+	}
+	return false
+}
+
+// sortReturning forgets the Returning instances that are back, gives up those that have
+// died, and returns those that are still in Standby.
+func sortReturning(d *draft.Draft) ([]asg.Member, result.Result) {
+	if !anyReturning(d) {
+		return nil, result.GoOn()
+	}
+	var inStandby []asg.Member
+	for disruption := range understood(d) {
+		if disruption.Stage != groupstate.Returning {
+			continue
+		}
+		member, _ := d.Group.Member(disruption.Instance)
+		if member.State != types.LifecycleStateStandby {
+			// A recent EnterStandby may have yet to show.
+			if !member.InStandby() && !d.MayLag(disruption.LastCall) {
+				disruption.Stage = dropped
+			}
+			continue
+		}
+		dead, known := d.Read.Dead(member.ID)
+		if dead {
+			disruption.Stage = groupstate.Terminating
+		} else if known {
+			inStandby = append(inStandby, member)
+		}
+	}
+	removeDropped(d)
+	return inStandby, result.Wait(result.LeavingStandby, "bringing instances back from Standby").LookAgain(draft.QuickPoll)
+}
+
+// maxSize is Auto Scaling's own maximum. Group.Max may be a manifest's instead.
+func maxSize(group *asg.Group) int32 { return aws.ToInt32(group.ASG.MaxSize) }
+
+// exitStandby takes the instances out of Standby or, if they do not fit, first raises the maximum.
+func exitStandby(d *draft.Draft, u *groupstate.Unwind, returning []asg.Member) {
+	change := groupstate.CapacityChange{At: d.Now}
+	for _, member := range returning {
+		change.Delta += member.Weight
+		change.Instances = append(change.Instances, member.ID)
+	}
+	current := maxSize(d.Group)
+	needed := d.Group.Desired + change.Delta
+	if needed <= current {
+		u.Change = change
+		d.Do(action.ExitStandby{Instances: change.Instances})
+		return
+	}
+	// A figure that is neither drover's nor the one on record is the owner's new one.
+	ownerChangedIt := current != u.RaisedMax && current != u.OwnerMax && !d.MayLag(u.Change.At)
+	if u.RaisedMax == 0 || ownerChangedIt {
+		u.OwnerMax = current
+	}
+	u.RaisedMax = needed
+	u.Change.At = d.Now
+	d.Do(action.Update{Max: &needed})
+}
+
+// restoreMax goes on once the maximum is no longer the one that drover raised.
+func restoreMax(d *draft.Draft, u *groupstate.Unwind) result.Result {
+	current := maxSize(d.Group)
+	switch {
+	case u.RaisedMax == 0 || current == u.OwnerMax:
+		return result.GoOn()
+	case current == u.RaisedMax:
+		d.Do(action.Update{Max: new(u.OwnerMax)})
+		return result.WaitQuietly(result.ReadLags)
+	case d.MayLag(u.Change.At):
+		return result.WaitQuietly(result.ReadLags)
+	}
+	return result.GoOn() // The owner has set another figure, which stands.
+}

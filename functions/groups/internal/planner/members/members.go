@@ -1,0 +1,115 @@
+// Package members answers questions about a group's instances and their Nodes.
+package members
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/nodemodel"
+	"github.com/nodedrover/drover/shared/kube/podrules"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+)
+
+// Outdated returns the instances that the target would replace, each judged by its
+// own template. It also reports whether some instance's template has yet to be read.
+func Outdated(d *draft.Draft, target groupstate.LaunchSpec) (outdated []asg.Member, someUnread bool) {
+	type judgement struct{ outdated, unread bool }
+	// Thousands of instances share a few templates, so each is judged once. An
+	// instance that has no template at all is outdated.
+	judged := map[asg.Ref]judgement{{}: {outdated: true}}
+	for _, member := range d.Group.Members {
+		if member.Leaving() || inSomebodyElsesStandby(d, member) {
+			continue
+		}
+		j, seen := judged[member.Template]
+		if !seen {
+			version, known := launchspec.Version(d, member.Template)
+			j = judgement{outdated: known && !launchspec.Launches(target, version), unread: !known}
+			judged[member.Template] = j
+		}
+		if j.outdated {
+			outdated = append(outdated, member)
+		}
+		someUnread = someUnread || j.unread
+	}
+	return outdated, someUnread
+}
+
+// inSomebodyElsesStandby reports whether a person took the instance out of service,
+// perhaps to debug it. It is then theirs, and no rollout waits for it.
+func inSomebodyElsesStandby(d *draft.Draft, member asg.Member) bool {
+	return member.InStandby() && d.State.DisruptionOf(member.ID) == nil
+}
+
+// Runs reports whether the instance is one that the spec would launch.
+func Runs(d *draft.Draft, member asg.Member, spec groupstate.LaunchSpec) bool {
+	version, _ := launchspec.Version(d, member.Template)
+	return launchspec.Launches(spec, version)
+}
+
+// InService counts the instances that are in service.
+func InService(group *asg.Group) int {
+	n := 0
+	for _, member := range group.Members {
+		if member.InService() {
+			n++
+		}
+	}
+	return n
+}
+
+// Serving reports whether an instance is capacity that pods can count on. The spec
+// and the node may be nil.
+func Serving(spec *config.NodeGroup, member asg.Member, node *corev1.Node) bool {
+	if !member.InService() || node == nil {
+		return false
+	}
+	return kube.Ready(node) && StartupTaint(spec, node) == "" && !drain.StatusOf(node).Forced
+}
+
+// StartupTaint names a taint that keeps pods off a Ready node until an agent removes
+// it, or returns "". The spec is nil for a group that is being released.
+func StartupTaint(spec *config.NodeGroup, node *corev1.Node) string {
+	if spec == nil {
+		return ""
+	}
+	for _, taint := range node.Spec.Taints {
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && nodemodel.StartupTaint(spec, taint.Key) {
+			return taint.Key
+		}
+	}
+	return ""
+}
+
+// Protection says which annotation keeps voluntary work away from a node, or returns "".
+func Protection(node *corev1.Node, pods []*corev1.Pod) string {
+	if podrules.NodeProtected(node) {
+		return "node " + node.Name + " is annotated " + podrules.DoNotDisruptAnnotation
+	}
+	i := slices.IndexFunc(pods, podrules.ProtectsNode)
+	if i < 0 {
+		return ""
+	}
+	return "pod " + pods[i].Namespace + "/" + pods[i].Name + " on node " + node.Name + " is annotated " + podrules.DoNotDisruptAnnotation
+}
+
+// Emptied reports whether a Node's drain leaves nothing to lose.
+func Emptied(node *corev1.Node) bool {
+	status := drain.StatusOf(node)
+	switch status.Phase {
+	case drain.Drained:
+		// If somebody has uncordoned the node since, it may have new pods.
+		return node.Spec.Unschedulable
+	case drain.TimedOut:
+		// A dead kubelet never confirms that its pods have exited, so there it is enough to evict them.
+		return status.Blocker.Cause == drain.Exiting && !kube.Ready(node)
+	}
+	return false
+}

@@ -1,0 +1,116 @@
+package result
+
+// A Code names the reason for a condition. Codes are not stored.
+type Code string
+
+// The codes of any stage.
+const (
+	// FactUnread waits for a fact that is not known.
+	FactUnread Code = "FactUnread"
+	// ReadLags waits for a read to show a write that was just made.
+	ReadLags Code = "ReadLags"
+	// CallFails is a call to AWS or Kubernetes that has been failing for a while.
+	CallFails Code = "CallFails"
+)
+
+// The codes of a group's settings.
+const (
+	Creating  Code = "Creating"
+	Adopting  Code = "Adopting"
+	Releasing Code = "Releasing"
+	// GroupRefused is a group that is not drover's to touch.
+	GroupRefused  Code = "GroupRefused"
+	GroupMissing  Code = "GroupMissing"
+	GroupDeleting Code = "GroupDeleting"
+	BuildPending  Code = "BuildPending"
+	BuildFailed   Code = "BuildFailed"
+	// LeaversDraining keeps the terminate hook while instances wait in it.
+	LeaversDraining Code = "LeaversDraining"
+	CanaryLeft      Code = "CanaryLeft"
+	LettingGo       Code = "LettingGo"
+)
+
+// The codes of the gates.
+const (
+	Paused           Code = "Paused"
+	OutsideWindow    Code = "OutsideWindow"
+	NoWindow         Code = "NoWindow"
+	ClusterUpdating  Code = "ClusterUpdating"
+	InstanceRefresh  Code = "InstanceRefresh"
+	AlarmFiring      Code = "AlarmFiring"
+	AlarmMissing     Code = "AlarmMissing"
+	ProcessSuspended Code = "ProcessSuspended"
+	// VersionSkew is a kubelet that the control plane would not accept.
+	VersionSkew Code = "VersionSkew"
+)
+
+// The codes of a group that has no rollout.
+const (
+	NoSelector     Code = "NoSelector"
+	UpToDate       Code = "UpToDate"
+	NoTemplates    Code = "NoTemplates"
+	ImageTooYoung  Code = "ImageTooYoung"
+	TemplateUnread Code = "TemplateUnread"
+	// StaleImageChoice waits for the catalog to choose again, since it chose on old facts.
+	StaleImageChoice Code = "StaleImageChoice"
+	// Repointed is a group that somebody else pointed at another launch template.
+	Repointed            Code = "Repointed"
+	Aborted              Code = "Aborted"
+	PausedBeforeStart    Code = "PausedBeforeStart"
+	TargetQuarantined    Code = "TargetQuarantined"
+	RunsQuarantinedImage Code = "RunsQuarantinedImage"
+	ModeIsReport         Code = "ModeIsReport"
+	ModeIsProve          Code = "ModeIsProve"
+	ModeIsPromote        Code = "ModeIsPromote"
+)
+
+// The codes of a rollout.
+const (
+	Proving         Code = "Proving"
+	Promoting       Code = "Promoting"
+	Replacing       Code = "Replacing"
+	RollingBack     Code = "RollingBack"
+	CanaryRetryDue  Code = "CanaryRetryDue"
+	CanaryStarting  Code = "CanaryStarting"
+	CanaryUnhealthy Code = "CanaryUnhealthy"
+	CanaryBaking    Code = "CanaryBaking"
+	// CanaryInconclusive is a canary that keeps failing to run at all.
+	CanaryInconclusive     Code = "CanaryInconclusive"
+	BatchInProgress        Code = "BatchInProgress"
+	FirstNodeBaking        Code = "FirstNodeBaking"
+	InstanceTemplateUnread Code = "InstanceTemplateUnread"
+	NoneInService          Code = "NoneInService"
+	// ReplacementsOutdated is a rollout that would never end, as its new nodes are outdated too.
+	ReplacementsOutdated Code = "ReplacementsOutdated"
+	CannotRestore        Code = "CannotRestore"
+)
+
+// The codes of an instance that is leaving.
+const (
+	EnteringStandby Code = "EnteringStandby"
+	CapacityShort   Code = "CapacityShort"
+	CannotLaunch    Code = "CannotLaunch"
+	// OnlyInstance is a load-balanced group that has no instance to spare.
+	OnlyInstance     Code = "OnlyInstance"
+	MaxDisrupted     Code = "MaxDisrupted"
+	BehindStuckDrain Code = "BehindStuckDrain"
+	DoNotDisrupt     Code = "DoNotDisrupt"
+	NoRoom           Code = "NoRoom"
+	Draining         Code = "Draining"
+	DrainRefused     Code = "DrainRefused"
+	DrainRetryDue    Code = "DrainRetryDue"
+	ForcedDrain      Code = "ForcedDrain"
+	DeletionDelayed  Code = "DeletionDelayed"
+	RateLimited      Code = "RateLimited"
+	// DeadlineNear gives an instance up by force, as EC2 is about to take it.
+	DeadlineNear Code = "DeadlineNear"
+	// UnknownDisruption is a stored reason or stage that only a later release knows.
+	UnknownDisruption Code = "UnknownDisruption"
+)
+
+// The codes of the way back from Standby.
+const (
+	Unwinding       Code = "Unwinding"
+	LeavingStandby  Code = "LeavingStandby"
+	RemovingSurplus Code = "RemovingSurplus"
+)

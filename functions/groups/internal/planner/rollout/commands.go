@@ -1,0 +1,125 @@
+package rollout
+
+import (
+	"github.com/nodedrover/drover/functions/groups/internal/planner/disruption"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
+)
+
+// This file answers the commands with which a person steers a rollout.
+
+// Roll answers `drover roll`, which takes the target all the way, whatever the mode.
+func Roll(d *draft.Draft, request intent.Intent) draft.Answer {
+	if request.Image != "" {
+		return rollImage(d, request)
+	}
+	if refusal := whyNotRoll(d); refusal != "" {
+		return draft.Refuse("%s", refusal)
+	}
+	target := launchspec.Target(d)
+	_, quarantined, known := inQuarantine(d, target)
+	noUsableTarget := quarantined || target.IsZero()
+	switch {
+	case noUsableTarget && len(d.Build.Awaited) > 0:
+		return draft.Refuse("there is nothing to roll yet: %s", describeAwaited(d))
+	case target.IsZero():
+		return draft.Refuse("the group's launch templates have not been built: %s", d.Build.Error)
+	case known && !quarantined && d.Stored.Phase == groupstate.Current:
+		return draft.Accept("every node is up to date")
+	}
+	return acceptRoll(d, request)
+}
+
+// whyNotRoll says why the group takes no `drover roll` at all, or returns "".
+func whyNotRoll(d *draft.Draft) string {
+	if !d.SelectsImage() {
+		return "the group has no amiSelectorTerms, so drover builds no template for it"
+	}
+	if d.State.Run != nil && d.State.Run.IsRollback() {
+		return "the group is rolling back; `drover abort` stops that"
+	}
+	return ""
+}
+
+// acceptRoll stores the request, and lifts whatever else a person could have lifted.
+func acceptRoll(d *draft.Draft, request intent.Intent) draft.Answer {
+	target := launchspec.Target(d)
+	entry, quarantined, known := inQuarantine(d, target)
+	if !known {
+		return draft.Later()
+	}
+	if quarantined {
+		return draft.Refuse("%s; `drover quarantine remove` lifts that", phrase.Quarantined(entry))
+	}
+	if d.Stored.Phase == groupstate.Held && !launchspec.PointsAt(d.Group, d.State.Live) {
+		// Forgetting what drover had set makes the owner's templates the starting point.
+		d.State.Live = groupstate.LaunchSpec{}
+		d.State.Unconfirmed = false
+	}
+	d.State.RollRequest = groupstate.RollRequest{SpecID: target.ID(), Image: request.Image, SkipCanary: request.SkipCanary, IgnoreWindows: request.IgnoreWindows}
+	d.State.AbortedID = ""
+	message := "rolling"
+	if request.SkipCanary {
+		message += ", without a canary"
+	}
+	if d.State.Paused {
+		message += ", and no longer paused"
+	}
+	Resume(d)
+	return draft.Accept("%s", message)
+}
+
+// Pause answers `drover pause`.
+func Pause(d *draft.Draft) draft.Answer {
+	d.State.Paused = true
+	return draft.Accept("paused: no rollout starts or drains a node")
+}
+
+// Resume answers `drover resume`.
+func Resume(d *draft.Draft) draft.Answer {
+	d.State.Paused = false
+	disruption.RetryStuck(d)
+	return draft.Accept("resumed")
+}
+
+// Abort answers `drover abort`.
+func Abort(d *draft.Draft) draft.Answer {
+	d.State.RollRequest = groupstate.RollRequest{}
+	withdrawImageRequests(d)
+	if d.State.Run == nil {
+		return draft.Accept("no rollout is running")
+	}
+	if d.State.Trouble.Message != "" {
+		// AWS may be refusing the pending templates, which would otherwise be tried for ever.
+		d.State.Pending = groupstate.LaunchSpec{}
+	}
+	abort(d, "aborted: the nodes stay as they are")
+	return draft.Accept("aborting")
+}
+
+// RollBack answers `drover rollback`, which can also undo a rollout that has finished.
+func RollBack(d *draft.Draft, request intent.Intent) draft.Answer {
+	state := d.State
+	running := state.Run != nil
+	switch {
+	case !state.Pending.IsZero():
+		return draft.Later()
+	case running && state.Run.IsRollback():
+		return draft.Accept("already rolling back")
+	case running && state.Run.Step != groupstate.Replace && !state.Unconfirmed:
+		return draft.Refuse("this rollout has not reached the group; `drover abort` stops it")
+	case state.LastGood.IsZero() || state.Live.IsZero():
+		return draft.Refuse("there is no earlier version to go back to")
+	case !launchspec.PointsAt(d.Group, state.Live):
+		return draft.Refuse("somebody else has pointed the group at another launch template")
+	}
+	beginRollback(d, rollbackCause{
+		message: "asked for by " + request.Actor + phrase.Because(request.Reason),
+		blamed:  launchspec.Changes(state.Live, state.LastGood),
+		actor:   request.Actor,
+	})
+	return draft.Accept("rolling back")
+}

@@ -1,0 +1,191 @@
+// Package rollout takes a group from the launch templates that it has to those that it
+// should have, and back again when they turn out to be bad.
+//
+// This file decides what each step does. transitions.go holds every change of step.
+package rollout
+
+import (
+	"slices"
+
+	"github.com/nodedrover/drover/events"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/canary"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/image/ami"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/template/built"
+)
+
+// Reconcile starts a rollout if one is due, and takes the running one a step further.
+func Reconcile(d *draft.Draft) result.Result {
+	recordLaunchedImages(d)
+	dropLapsedImageRequests(d)
+	if !d.State.Pending.IsZero() {
+		// Nothing else can be judged until the group launches what was decided.
+		setLaunchTemplates(d)
+		return result.GoOn()
+	}
+	current, r := syncCurrent(d)
+	withdrawQuarantinedImages(d, current)
+	askRefresh(d, current)
+	if r.Stops() {
+		return r
+	}
+	// Until a deploy's templates are built the target is about to change, so no run
+	// starts or gives way. One that is running goes on.
+	if d.State.Run != nil && d.BuildIsCurrent() {
+		followTarget(d, current)
+	}
+	if d.State.Run == nil {
+		r = maybeStartRollout(d, current)
+	}
+	if d.State.Run == nil {
+		return r
+	}
+	return step(d, current)
+}
+
+func step(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
+	outdated, _ := members.Outdated(d, d.State.Run.Target)
+	d.State.Outdated = len(outdated)
+	switch d.State.Run.Step {
+	case groupstate.Prove:
+		return result.Reach(result.Proving).And(stepProve(d, current))
+	case groupstate.Promote:
+		return stepPromote(d, current)
+	case groupstate.Replace:
+		return stepReplace(d, current)
+	case groupstate.Restore:
+		return stepRestore(d)
+	}
+	return result.GoOn()
+}
+
+// stepProve keeps a canary going for each new template, until all have passed or one has failed.
+func stepProve(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
+	target := d.State.Run.Target
+	entry, quarantined, knowsQuarantine := inQuarantine(d, target)
+	if quarantined {
+		end(d, events.RolloutRejected, "rejected: "+phrase.Quarantined(entry))
+		return result.GoOn()
+	}
+	failures, r := canary.Prove(d, unproven(d, target, current))
+	if len(failures) > 0 {
+		reject(d, failures, current)
+		return r
+	}
+	// Passing publishes the images, which must be known not to be quarantined.
+	if !knowsQuarantine || len(unproven(d, target, current)) > 0 {
+		return r
+	}
+	pass(d)
+	return r.And(stepPromote(d, current))
+}
+
+// unproven returns the templates that still need a canary.
+func unproven(d *draft.Draft, target, current groupstate.LaunchSpec) []built.Template {
+	request := d.State.RollRequest
+	if request.SkipCanary && request.SpecID == target.ID() {
+		return nil
+	}
+	return slices.DeleteFunc(launchspec.Changes(target, current), func(t built.Template) bool { return slices.Contains(d.State.Proven, t.Hash) })
+}
+
+// stepPromote points the group at the proven templates, once the gates allow.
+func stepPromote(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
+	promoting := result.Reach(result.Promoting)
+	target := d.State.Run.Target
+	entry, quarantined, knowsQuarantine := inQuarantine(d, target)
+	mode := effectiveMode(d, target)
+	switch {
+	case quarantined:
+		end(d, events.RolloutRejected, "rejected: "+phrase.Quarantined(entry))
+		return promoting
+	case mode == config.ModeReport || mode == config.ModeProve:
+		end(d, events.RolloutFinished, "finished: the change is proved, which is as far as the mode goes")
+		return promoting
+	case !knowsQuarantine:
+		return promoting.And(result.Unread())
+	}
+	gates := gate.All(d, gate.NotPaused, gate.ClusterActive, targetSuitsControlPlane, gate.NoInstanceRefresh, gate.AlarmsQuiet)
+	if gates.Stops() {
+		return promoting.And(gates)
+	}
+	promote(d, current)
+	return promoting
+}
+
+// targetSuitsControlPlane checks the kubelets again, since the control plane can go back
+// to an earlier version after the templates were built.
+func targetSuitsControlPlane(d *draft.Draft) result.Result {
+	cluster, _ := d.Read.Cluster() // ClusterActive has read it.
+	if skew := versionSkew(d.State.Run.Target, cluster.Version); skew != "" {
+		return result.Block(result.VersionSkew, "%s", skew)
+	}
+	return result.GoOn()
+}
+
+// versionSkew says which image the control plane would not accept, or returns "".
+func versionSkew(spec groupstate.LaunchSpec, controlPlane string) string {
+	for _, t := range spec.Templates {
+		if err := ami.CheckSkew(t.Kubelet, controlPlane); err != nil {
+			return "image " + t.ImageID + " has " + err.Error()
+		}
+	}
+	return ""
+}
+
+// stepReplace replaces the outdated nodes. A rollback ends with this step too, and then
+// no longer looks for a cause to roll back.
+func stepReplace(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
+	run := d.State.Run
+	standing := result.Reach(result.Replacing)
+	if run.IsRollback() {
+		standing = result.Reach(result.RollingBack)
+	}
+	if current.ID() != run.Target.ID() {
+		end(d, events.RolloutAborted, "stopped: the group's owner changed its launch template")
+		return standing
+	}
+	if run.IsRollback() {
+		return standing.And(replaceNodes(d))
+	}
+	cause, ruledOut := findRollbackCause(d)
+	switch {
+	case cause != nil && !onTrial(d):
+		// Templates that the whole group has long run are not what is new.
+		abort(d, "stopped: "+cause.message+"; the templates are not new, so nothing is rolled back")
+		return standing
+	case cause != nil:
+		beginRollback(d, *cause)
+		return standing
+	case ruledOut.Stops():
+		return standing.And(ruledOut)
+	case effectiveMode(d, run.Target) != config.ModeReplace:
+		finishAtPromotion(d)
+		return standing
+	}
+	return standing.And(replaceNodes(d))
+}
+
+// stepRestore points the group at its last good templates, if it can still launch them.
+func stepRestore(d *draft.Draft) result.Result {
+	if r := mayRestore(d); r.Stops() {
+		return r
+	}
+	restore(d)
+	return result.Reach(result.RollingBack)
+}
+
+// effectiveMode is the manifest's mode, unless a person has asked for this target to be rolled.
+func effectiveMode(d *draft.Draft, target groupstate.LaunchSpec) config.Mode {
+	if d.State.RollRequest.Covers(target) {
+		return config.ModeReplace
+	}
+	return d.Spec.Rollout.Mode
+}

@@ -1,0 +1,153 @@
+package settings
+
+import (
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/groups/internal/facts"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/platform/names"
+)
+
+// Sync brings an Owned group's hooks, tags, sizes and subnets in line. When nothing is
+// left to change it records the configuration as applied, which a deploy waits for.
+func Sync(d *draft.Draft) result.Result {
+	clearFailure(d)
+	planned := len(d.Actions)
+	build := awaitBuild(d)
+	hooksSeen := syncHooks(d)
+	if !build.Stops() {
+		syncTags(d)
+		syncCreatedGroup(d)
+	}
+	switch {
+	case len(d.Actions) > planned:
+		d.LookAgain(draft.Poll)
+	case hooksSeen && !build.Stops():
+		d.State.AppliedDigest = d.Digest
+	}
+	return build
+}
+
+// Fail records why the configuration cannot be applied, which fails a deploy that waits for it.
+func Fail(d *draft.Draft, code result.Code, message string) result.Result {
+	d.State.Error = message
+	d.State.FailedDigest = d.Digest
+	return result.Block(code, "%s", message)
+}
+
+func clearFailure(d *draft.Draft) {
+	d.State.Error = ""
+	d.State.FailedDigest = ""
+}
+
+// awaitBuild goes on once the group has the launch templates of this configuration, if it needs any.
+func awaitBuild(d *draft.Draft) result.Result {
+	switch {
+	case !d.SelectsImage():
+		return result.GoOn()
+	case !d.BuildIsCurrent():
+		return result.Wait(result.BuildPending, "waiting for the launch templates to be built")
+	case d.Build.Error != "":
+		return Fail(d, result.BuildFailed, d.Build.Error)
+	}
+	return result.GoOn()
+}
+
+// wantedHooks returns the two hooks of every managed group. They let the instance go
+// on when they time out, so that the cluster still scales while drover is down.
+func wantedHooks() []facts.Hook {
+	return []facts.Hook{
+		{Name: names.LaunchHook, Transition: "autoscaling:EC2_INSTANCE_LAUNCHING", DefaultResult: "CONTINUE", Timeout: config.HookTimeout},
+		{Name: names.TerminateHook, Transition: "autoscaling:EC2_INSTANCE_TERMINATING", DefaultResult: "CONTINUE", Timeout: config.HookTimeout},
+	}
+}
+
+// syncHooks adds or repairs the hooks, and reports whether it looked at them.
+func syncHooks(d *draft.Draft) (seen bool) {
+	if !hooksAreDue(d) {
+		return false
+	}
+	hooks, known := d.Read.Hooks()
+	if !known {
+		return false
+	}
+	for _, hook := range wantedHooks() {
+		if !slices.Contains(hooks, hook) {
+			d.State.AppliedDigest = ""
+			d.Do(action.PutHook{Hook: hook})
+		}
+	}
+	return true
+}
+
+// hooksAreDue reports whether the hooks are worth a call: now and then, and while a
+// configuration is being applied.
+func hooksAreDue(d *draft.Draft) bool {
+	if d.CheckHooks {
+		return true
+	}
+	// A build can stay broken for days, and an earlier configuration put the hooks there.
+	stuckOnBuild := d.Stored.FailedDigest == d.Digest && d.Build.Error != "" && d.Stored.AppliedDigest != ""
+	return d.State.AppliedDigest != d.Digest && !stuckOnBuild
+}
+
+// syncCreatedGroup applies the settings that an adopted group gets from its owner.
+// It never writes desired capacity.
+func syncCreatedGroup(d *draft.Draft) {
+	if d.Spec.Adopted() {
+		return
+	}
+	update := action.Update{Subnets: changedSubnets(d)}
+	// Sizes are written when the manifests change them and not before, so that somebody
+	// who raised the maximum during an incident is not overruled a minute later.
+	size := config.Bounds{Min: d.Spec.Size.Min, Max: d.Spec.Size.Max}
+	sizeChanged := d.State.Bounds == nil || *d.State.Bounds != size
+	// An unwind may have raised the maximum, and will put the old one back.
+	if sizeChanged && d.State.Unwind == nil {
+		update.Min = &size.Min
+		update.Max = &size.Max
+	}
+	if context := classContext(d); context != nil && *context != aws.ToString(d.Group.ASG.Context) {
+		update.Context = context
+	}
+	if update.Min != nil || update.Subnets != nil || update.Context != nil {
+		d.Do(update)
+	}
+	// Removing nodes by name leaves the zones uneven. Auto Scaling would even them out
+	// by ending a node of its own choice, which no annotation can keep.
+	if d.Spec.Autoscale.Enabled && !gate.Suspended(d.Group, "AZRebalance") {
+		d.Do(action.Suspend{Process: "AZRebalance"})
+	}
+}
+
+// changedSubnets returns the subnets that the group should have, or nil if it has them.
+func changedSubnets(d *draft.Draft) []string {
+	if !d.State.Pending.IsZero() {
+		return nil // The pending templates bring their subnets with them.
+	}
+	templates := d.State.Live.Templates
+	if d.State.Live.IsZero() {
+		templates = d.Build.Templates
+	}
+	wanted := launchspec.Subnets(d.Build, templates)
+	if slices.Equal(wanted, slices.Sorted(slices.Values(d.Group.Subnets()))) {
+		return nil
+	}
+	return wanted
+}
+
+// classContext returns the class's `context`, an opaque value for Auto Scaling, or nil.
+func classContext(d *draft.Draft) *string {
+	class := d.Config.NodeClass(d.Spec.NodeClass)
+	if class == nil || class.Context == "" {
+		return nil
+	}
+	return &class.Context
+}

@@ -1,0 +1,114 @@
+package groupstate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/platform/state"
+)
+
+// A Reason is why an instance is leaving. The planner's policy table has a row for each.
+type Reason string
+
+// The reasons.
+const (
+	// Outdated instances run a launch template that a rollout replaces.
+	Outdated Reason = "outdated"
+	// Evacuated instances are ones that EC2 has said it will take.
+	Evacuated Reason = "evacuated"
+	// Removed instances were named by a person or by the scaler.
+	Removed Reason = "removed"
+	// Surplus instances replaced ones that have since come back into service.
+	Surplus Reason = "surplus"
+)
+
+// A Stage is how far a Disruption has come.
+type Stage string
+
+// The stages.
+const (
+	Waiting     Stage = "waiting"
+	Draining    Stage = "draining"
+	Terminating Stage = "terminating"
+	// Stuck drains timed out. The node works again until the next try.
+	Stuck Stage = "stuck"
+	// Returning instances are no longer to be replaced, and leave Standby.
+	Returning Stage = "returning"
+)
+
+// Known reports whether this release knows the stage.
+func (s Stage) Known() bool {
+	return slices.Contains([]Stage{Waiting, Draining, Terminating, Stuck, Returning}, s)
+}
+
+// A Disruption takes one instance out of its group, by choice and drained.
+type Disruption struct {
+	Instance string `json:"instance"`
+	Reason   Reason `json:"purpose"`
+	Stage    Stage  `json:"stage"`
+	Message  string `json:"reason,omitzero"`
+	// Began is when it was chosen, and Since when it reached its stage.
+	Began time.Time `json:"began"`
+	Since time.Time `json:"since"`
+	// LastCall is when Auto Scaling was last asked to change the instance's state.
+	LastCall time.Time `json:"tried,omitzero"`
+
+	// Intent is the id of the request to remove it, if that wants a reply.
+	Intent string `json:"intent,omitzero"`
+	// ScaleDown and Empty are as in that request.
+	ScaleDown bool `json:"scaleDown,omitzero"`
+	Empty     bool `json:"empty,omitzero"`
+}
+
+// An Evacuation is an instance that should be replaced before EC2 takes it.
+type Evacuation struct {
+	Instance string `json:"instance"`
+	Message  string `json:"reason"`
+	// By is zero when no time was announced.
+	By time.Time `json:"by,omitzero"`
+}
+
+// DisruptionOf returns the instance's disruption, to be changed in place, or nil.
+func (s State) DisruptionOf(instance string) *Disruption {
+	for i := range s.Disruptions {
+		if s.Disruptions[i].Instance == instance {
+			return &s.Disruptions[i]
+		}
+	}
+	return nil
+}
+
+// Disrupting reports whether an instance is leaving, or returning, for that reason.
+func (s State) Disrupting(reason Reason) bool {
+	return slices.ContainsFunc(s.Disruptions, func(d Disruption) bool { return d.Reason == reason })
+}
+
+// Draining counts the group's nodes that are in a voluntary drain, or have just been through one.
+func (s State) Draining() int {
+	n := 0
+	for _, d := range s.Disruptions {
+		if d.Stage == Draining || d.Stage == Terminating {
+			n++
+		}
+	}
+	return n
+}
+
+// DrainsAllowed returns how many more nodes may enter a voluntary drain, over all groups.
+func DrainsAllowed(maxDisrupted config.Count, groups []*asg.Group, states map[string]state.Record[State]) int {
+	inService := 0
+	for _, g := range groups {
+		for _, m := range g.Members {
+			if m.InService() {
+				inService++
+			}
+		}
+	}
+	draining := 0
+	for _, r := range states {
+		draining += r.Value.Draining()
+	}
+	return maxDisrupted.Resolve(inService) - draining
+}
