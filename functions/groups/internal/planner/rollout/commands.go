@@ -1,9 +1,12 @@
 package rollout
 
 import (
+	"slices"
+
 	"github.com/nodedrover/drover/functions/groups/internal/planner/disruption"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
@@ -27,10 +30,24 @@ func Roll(d *draft.Draft, request intent.Intent) draft.Answer {
 		return draft.Refuse("there is nothing to roll yet: %s", describeAwaited(d))
 	case target.IsZero():
 		return draft.Refuse("the group's launch templates have not been built: %s", d.Build.Error)
-	case known && !quarantined && d.Stored.Phase == groupstate.Current:
+	case known && !quarantined && upToDate(d, target):
 		return draft.Accept("every node is up to date")
 	}
 	return acceptRoll(d, request)
+}
+
+// upToDate reports whether the group launches and runs the target, with no work left over.
+func upToDate(d *draft.Draft, target groupstate.LaunchSpec) bool {
+	if d.State.Run != nil || d.State.Unwind != nil || repointed(d) {
+		return false
+	}
+	current := d.State.Live
+	if !slices.ContainsFunc(current.Templates, isDrovers) {
+		// When that cannot be told it is empty, and so differs from the target.
+		current, _ = findCurrent(d)
+	}
+	outdated, _ := members.Outdated(d, target)
+	return len(launchspec.Changes(target, current)) == 0 && len(outdated) == 0 && len(quarantinedInUse(d)) == 0
 }
 
 // whyNotRoll says why the group takes no `drover roll` at all, or returns "".
@@ -54,7 +71,8 @@ func acceptRoll(d *draft.Draft, request intent.Intent) draft.Answer {
 	if quarantined {
 		return draft.Refuse("%s; `drover quarantine remove` lifts that", phrase.Quarantined(entry))
 	}
-	if d.Stored.Phase == groupstate.Held && !launchspec.PointsAt(d.Group, d.State.Live) {
+	onOwnersTemplates := d.State.Live.IsZero() || repointed(d)
+	if onOwnersTemplates && d.State.Pending.IsZero() {
 		// Forgetting what drover had set makes the owner's templates the starting point.
 		d.State.Live = groupstate.LaunchSpec{}
 		d.State.Unconfirmed = false

@@ -36,7 +36,6 @@ func syncCurrent(d *draft.Draft) (groupstate.LaunchSpec, result.Result) {
 	if !live.IsZero() && !launchspec.PointsAt(d.Group, live) {
 		return none, result.WaitQuietly(result.ReadLags).LookAgain(draft.QuickPoll)
 	}
-	isDrovers := func(t built.Template) bool { return !launchspec.IsOwners(t) }
 	if slices.ContainsFunc(live.Templates, isDrovers) {
 		return live, result.GoOn()
 	}
@@ -52,6 +51,8 @@ func syncCurrent(d *draft.Draft) (groupstate.LaunchSpec, result.Result) {
 	}
 	return found, r
 }
+
+func isDrovers(t built.Template) bool { return !launchspec.IsOwners(t) }
 
 func awaitFirstTemplates(d *draft.Draft) result.Result {
 	launchspec.AskRebuild(d, !d.BuildIsCurrent())

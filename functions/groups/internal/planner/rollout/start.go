@@ -144,11 +144,18 @@ func superseded(d *draft.Draft, target, current groupstate.LaunchSpec) bool {
 	if d.State.Disrupting(groupstate.Outdated) {
 		return false
 	}
-	if run.IsRollback() && d.Stored.Phase != groupstate.Halted {
+	if run.IsRollback() && !halted(d) {
 		return false
 	}
 	if notQuarantined(d, target).Stops() {
 		return false
 	}
 	return effectiveMode(d, target) == config.ModeReplace && d.State.AbortedID != target.ID()
+}
+
+// halted reports whether a rollback cannot go back. One that a command began in this very
+// decision is not halted yet, so that its person is first told what is in the way.
+func halted(d *draft.Draft) bool {
+	wasRestoring := d.Stored.Run != nil && d.Stored.Run.Step == groupstate.Restore
+	return wasRestoring && mayRestore(d).Has(result.CannotRestore)
 }
