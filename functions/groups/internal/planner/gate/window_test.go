@@ -26,6 +26,8 @@ func TestWindowsAndBlackoutsFollowTheWallClock(t *testing.T) {
 		{"a start that is skipped, west of it", "timeZone: America/New_York, " + half, "2026-03-07T12:00:00Z", "2026-03-08T07:30:00Z"},
 		{"a blackout includes its last day", berlin + "blackouts: [{from: 2026-12-20, through: 2027-01-03}]", "2026-12-19T23:00:00Z", "2027-01-03T23:00:00Z"},
 		{"whose midnight is skipped", "timeZone: America/Santiago, blackouts: [{from: 2026-09-01, through: 2026-09-05}]", "2026-09-05T12:00:00Z", "2026-09-06T04:00:00Z"},
+		{"a blackout that is still to come", "blackouts: [{from: 2026-12-20, through: 2027-01-03}]", "2026-12-19T23:00:00Z", "2026-12-19T23:00:00Z"},
+		{"a window that opens this day next week", `windows: [{days: [Fri], start: "01:00", duration: 1h}]`, "2026-01-09T12:00:00Z", "2026-01-16T01:00:00Z"},
 		{"a blackout beats a window", nightly + ", blackouts: [{from: 2026-01-06, through: 2026-01-07}]", "2026-01-05T12:00:00Z", "2026-01-08T01:00:00Z"},
 	} {
 		cfg := manifesttest.Parse(t, manifesttest.Class(""), manifesttest.Group("web", "rollout: {"+c.rollout+"}"))
