@@ -1,0 +1,3 @@
+package failing
+
+func isZero(n int) bool { return n == 1 }

@@ -1,0 +1,3 @@
+package untested
+
+func isZero(n int) bool { return n == 0 }
