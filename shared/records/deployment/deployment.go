@@ -19,6 +19,12 @@ type Deployment struct {
 	Uninstall bool `json:"uninstall,omitzero"`
 }
 
+// InForce reports whether the configuration with that digest is the one to act on.
+// None is, once the stack is being deleted.
+func (d Deployment) InForce(digest string) bool {
+	return !d.Uninstall && d.Digest == digest
+}
+
 var deployments = state.Kind[Deployment]{Name: "deployment", Format: 1}
 
 const id = "active"

@@ -70,7 +70,7 @@ func (r *Reader) deployment(ctx context.Context, _ *Status) error {
 		return err
 	case deployed.Uninstall:
 		return errors.New("drover is being uninstalled")
-	case deployed.Digest != r.account.Config.Digest():
+	case !deployed.InForce(r.account.Config.Digest()):
 		return errors.New("these manifests differ from the deployed ones, which are what this status is of")
 	}
 	return nil
