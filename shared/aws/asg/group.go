@@ -50,6 +50,10 @@ func (m Member) InService() bool { return m.State == types.LifecycleStateInServi
 // Launching reports whether the instance is on its way into service.
 func (m Member) Launching() bool { return strings.HasPrefix(string(m.State), "Pending") }
 
+// Launched reports whether the instance counts towards desired capacity: it is in
+// service or on its way there. Only the removal of such an instance shrinks a group.
+func (m Member) Launched() bool { return m.InService() || m.Launching() }
+
 // InStandby reports whether the instance is in Standby or entering it.
 func (m Member) InStandby() bool { return strings.HasSuffix(string(m.State), "Standby") }
 
@@ -124,7 +128,7 @@ func (g *Group) Subnets() []string {
 func (g *Group) Launched() int32 {
 	var capacity int32
 	for _, m := range g.Members {
-		if m.InService() || m.Launching() {
+		if m.Launched() {
 			capacity += m.Weight
 		}
 	}

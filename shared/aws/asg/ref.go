@@ -63,6 +63,18 @@ func (g *Group) Slots() []Slot {
 	return slots
 }
 
+// SlotFor returns the first slot that launches one of the instance types.
+func (g *Group) SlotFor(instanceTypes []string) (Slot, bool) {
+	for _, slot := range g.Slots() {
+		for _, name := range slot.InstanceTypes {
+			if slices.Contains(instanceTypes, name) {
+				return slot, true
+			}
+		}
+	}
+	return Slot{}, false
+}
+
 // Refs returns the references of Slots.
 func (g *Group) Refs() []Ref {
 	var refs []Ref

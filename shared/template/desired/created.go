@@ -85,14 +85,11 @@ func liveFor(ctx context.Context, t Target, types []string, versions *existing.R
 	if len(slots) == 0 {
 		return nil, nil
 	}
-	ref := slots[0].Ref
-	for _, slot := range slots {
-		if slices.ContainsFunc(slot.InstanceTypes, func(name string) bool { return slices.Contains(types, name) }) {
-			ref = slot.Ref
-			break
-		}
+	slot, launched := t.Live.SlotFor(types)
+	if !launched {
+		slot = slots[0]
 	}
-	v, found, err := versions.Find(ctx, ref)
+	v, found, err := versions.Find(ctx, slot.Ref)
 	if !found {
 		return nil, err
 	}

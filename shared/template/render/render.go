@@ -68,8 +68,7 @@ func (in Input) check() error {
 	if in.Class == nil {
 		return fmt.Errorf("there is no class %s", in.Group.NodeClass)
 	}
-	// The template itself takes one more tag, which names its Auto Scaling group.
-	spare := maxTags - 1 - len(Tags(in.Cluster.Name, in.Class, in.Group))
+	spare := spareTags(in.Cluster.Name, in.Class, in.Group)
 	switch {
 	case len(in.Images) == 0:
 		return fmt.Errorf("class %s selects no image", in.Class.Name)

@@ -25,6 +25,17 @@ func Tags(cluster string, class *config.NodeClass, group *config.NodeGroup) map[
 	return tags
 }
 
+// MaxClassTags returns how many tags a class may have, besides Name.
+func MaxClassTags() int {
+	return spareTags("", &config.NodeClass{}, &config.NodeGroup{})
+}
+
+// spareTags returns how many more tags EC2 would take. It is negative if there are too many.
+func spareTags(cluster string, class *config.NodeClass, group *config.NodeGroup) int {
+	// The template itself takes one more tag, which names its Auto Scaling group.
+	return maxTags - 1 - len(Tags(cluster, class, group))
+}
+
 // TagList spells tags for EC2, sorted by key.
 func TagList(tags map[string]string) []types.Tag {
 	var list []types.Tag

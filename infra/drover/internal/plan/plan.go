@@ -15,7 +15,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/family"
 	"github.com/nodedrover/drover/shared/image/ami"
@@ -237,9 +236,11 @@ func (p planner) add(ctx context.Context, g *Group, target desired.Target, t des
 
 // launchesAny reports whether the live group launches any of the template's types.
 func launchesAny(target desired.Target, t desired.Template) bool {
-	return target.Spec.Adopted() || slices.ContainsFunc(target.Live.Slots(), func(slot asg.Slot) bool {
-		return slices.ContainsFunc(slot.InstanceTypes, func(name string) bool { return slices.Contains(t.InstanceTypes, name) })
-	})
+	if target.Spec.Adopted() {
+		return true
+	}
+	_, launched := target.Live.SlotFor(t.InstanceTypes)
+	return launched
 }
 
 func (p planner) disclosure(spec *config.NodeGroup) disclosure {
