@@ -25,16 +25,16 @@ import (
 )
 
 type handler struct {
-	env    function.Env
-	named  map[string]*config.NodeGroup
-	ec2    *ec2.Client
-	groups *asg.Directory
-	kube   *kube.Client
-	drains *drain.Requester
-	queue  drain.Queue
-	table  *state.Table
-	bus    events.Bus
-	roster roster
+	env       function.Env
+	named     map[string]*config.NodeGroup
+	ec2       *ec2.Client
+	groups    *asg.Directory
+	kube      *kube.Client
+	drains    *drain.Requester
+	queue     drain.Queue
+	table     *state.Table
+	bus       events.Bus
+	nodeNames nodeNames
 }
 
 func newHandler(env function.Env) *handler {
@@ -45,13 +45,6 @@ func newHandler(env function.Env) *handler {
 		kube:   client, drains: drain.NewRequester(env, client), queue: drain.NewQueue(env),
 		table: state.Open(dynamodb.NewFromConfig(env.AWS), env.Cluster(), env.Clock), bus: eventbridge.NewFromConfig(env.AWS),
 	}
-}
-
-// An item is a notice about one of this cluster's instances.
-type item struct {
-	notice
-	owner
-	message *inbox.Message
 }
 
 func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.RawMessage, error) {
@@ -69,7 +62,8 @@ func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.Raw
 	owners, err := h.owners(ctx, ids)
 	var ours []item
 	for _, it := range items {
-		if it.owner = owners[it.instance]; it.spec == nil && err != nil {
+		it.owner = owners[it.instance]
+		if it.spec == nil && err != nil {
 			it.message.Retry(err)
 		} else if it.spec != nil && it.current(h.env.Clock.Now()) {
 			ours = append(ours, it)
@@ -87,20 +81,6 @@ func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.Raw
 	return batch.Reply(h.env)
 }
 
-// current reports whether a notice still calls for anything. Events come late and
-// out of order, so an instance is off only if EC2 says so now.
-func (it item) current(now time.Time) bool {
-	switch it.kind {
-	case ended:
-		return slices.Contains(events.OffStates(), it.described.State)
-	case atRisk:
-		return it.spec.Drain.Rebalance == config.RebalanceReplace
-	case warned:
-		return now.Sub(it.deadline) < spotNotice
-	}
-	return true
-}
-
 // cordon starts the forced drains. A warning whose Node cannot be reached now is
 // queued with its deadline, for the lifecycle function to keep trying.
 func (h *handler) cordon(ctx context.Context, items []item) {
@@ -112,19 +92,18 @@ func (h *handler) cordon(ctx context.Context, items []item) {
 	}
 	nodes, err := h.kube.FindNodes(quick, lookups...)
 	var requests []drain.Request
-	var missing, found []drain.Task
+	var toQueue, requested []drain.Task
 	for _, it := range items {
 		order := drain.Forced(it.group, it.spec.Drain, name, it.reason, it.deadline)
 		task := drain.Task{Instance: it.instance, Node: it.described.PrivateDNS, Generation: h.env.Clock.Now().UnixMilli(), Order: &order}
-		switch node := nodes[it.instance]; {
-		case node == nil && it.kind == warned:
-			missing = append(missing, task)
-		case node == nil, it.kind == ended && (drain.StatusOf(node).Forced || drain.StatusOf(node).Phase == drain.Drained):
-		default:
-			requests, found = append(requests, drain.Request{Node: node.DeepCopy(), Order: order}), append(found, task)
-			if it.kind == warned && drain.StatusOf(node).Forced {
-				missing = append(missing, task) // A repeat: the first try may have died before it queued the drain.
-			}
+		node := nodes[it.instance]
+		request, queue := it.cordonStep(node)
+		if request {
+			requests = append(requests, drain.Request{Node: node.DeepCopy(), Order: order})
+			requested = append(requested, task)
+		}
+		if queue {
+			toQueue = append(toQueue, task)
 		}
 	}
 	changed, failed := h.drains.RequestEach(quick, requests...)
@@ -137,32 +116,17 @@ func (h *handler) cordon(ctx context.Context, items []item) {
 	}
 	if err = errors.Join(err, failed); err != nil {
 		h.env.Log.Warn("cannot cordon every node yet", "error", err)
-		missing = append(missing, found...)
+		toQueue = append(toQueue, requested...)
 	}
-	if err := h.queue.Send(ctx, 0, missing...); err != nil {
+	if err := h.queue.Send(ctx, 0, toQueue...); err != nil {
 		for _, it := range items {
 			it.message.Retry(err)
 		}
 	}
 }
 
-// replace asks for other instances, with one intent for all that are alike.
 func (h *handler) replace(ctx context.Context, items []item) {
-	var intents []intent.Intent
-	var waiting []*inbox.Message
-	for _, it := range items {
-		want := intent.Intent{Kind: intent.Evacuate, Group: it.group, Actor: name, Reason: it.reason, At: it.at, By: it.deadline}
-		if it.kind == ended {
-			continue // The group's own health check sees to it, unless its owner has suspended that.
-		} else if it.kind == warned {
-			want.Kind, want.By = intent.Replace, time.Time{}
-		}
-		i := slices.IndexFunc(intents, func(o intent.Intent) bool { return o.Group == want.Group && o.Reason == want.Reason })
-		if i < 0 {
-			i, intents = len(intents), append(intents, want)
-		}
-		intents[i].Instances, waiting = append(intents[i].Instances, it.instance), append(waiting, it.message)
-	}
+	intents, waiting := replacements(items)
 	// With the table down, the warnings behind this batch must not wait for it.
 	ctx, cancel := h.env.Clock.WithTimeout(ctx, time.Second)
 	defer cancel()

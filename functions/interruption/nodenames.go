@@ -7,12 +7,12 @@ import (
 	"github.com/nodedrover/drover/shared/kube"
 )
 
-// A roster has the Nodes' names by instance id, from a recent list. Most instances
+// nodeNames holds the names of the Nodes, from a recent list. Most instances
 // that end have no Node left, and only a list can show that; in a rollout, one for
 // each would have the API server send the whole cluster thousands of times.
-type roster struct {
-	names  map[string]string
-	listed time.Time
+type nodeNames struct {
+	byInstance map[string]string
+	listed     time.Time
 }
 
 // lookup says where the Node of a notice's instance may be.
@@ -21,17 +21,17 @@ func (h *handler) lookup(ctx context.Context, it item) kube.Lookup {
 	if it.kind != ended {
 		return l
 	}
-	if now := h.env.Clock.Now(); now.Sub(h.roster.listed) > time.Minute {
+	if now := h.env.Clock.Now(); now.Sub(h.nodeNames.listed) > time.Minute {
 		nodes, err := h.kube.Nodes(ctx, "")
 		if err != nil {
 			return l
 		}
-		h.roster = roster{map[string]string{}, now}
+		h.nodeNames = nodeNames{map[string]string{}, now}
 		for id, node := range kube.ByInstance(nodes) {
-			h.roster.names[id] = node.Name
+			h.nodeNames.byInstance[id] = node.Name
 		}
 	}
-	if name := h.roster.names[it.instance]; name != "" {
+	if name := h.nodeNames.byInstance[it.instance]; name != "" {
 		l.Name = name
 	}
 	l.Certain = true

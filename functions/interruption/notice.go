@@ -52,7 +52,8 @@ func read(body []byte, region string) ([]notice, error) {
 	n := notice{instance: detail.Instance, at: event.Time, deadline: event.Time.Add(spotNotice)}
 	switch event.DetailType {
 	case events.SpotWarning{}.DetailType():
-		if n.reason = "spot interruption"; detail.Action == "hibernate" {
+		n.reason = "spot interruption"
+		if detail.Action == "hibernate" {
 			n.deadline = event.Time.Add(afterEnd) // Hibernation starts at once.
 		}
 	case detail.DetailType():
@@ -77,7 +78,10 @@ func readHealth(event events.Envelope, region string) ([]notice, error) {
 	if err := event.Decode(&h); err != nil {
 		return nil, err
 	}
-	if h.Service != "EC2" || h.Category != "scheduledChange" || h.Status == "closed" || h.Backup == "true" || h.Region != "" && h.Region != region {
+	scheduledForEC2 := h.Service == "EC2" && h.Category == "scheduledChange"
+	// AWS Health also sends copies of another region's events, as a backup.
+	forOtherRegion := h.Backup == "true" || (h.Region != "" && h.Region != region)
+	if !scheduledForEC2 || h.Status == "closed" || forOtherRegion {
 		return nil, nil
 	}
 	// AWS leaves the day of the month unpadded.

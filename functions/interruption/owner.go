@@ -25,7 +25,7 @@ func (h *handler) owners(ctx context.Context, ids []string) (map[string]owner, e
 	quick, cancel := h.env.Clock.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	described, _ := instance.ByID(quick, h.ec2, ids...)
-	selects := slices.ContainsFunc(h.env.Config.NodeGroups, func(g config.NodeGroup) bool { return g.Adopted() && g.Adopt.Name == "" })
+	adoptsByTags := slices.ContainsFunc(h.env.Config.NodeGroups, func(g config.NodeGroup) bool { return g.Adopted() && g.Adopt.Name == "" })
 	owners, known := map[string]owner{}, map[string]instance.Instance{}
 	for _, i := range described {
 		known[i.ID] = i
@@ -35,7 +35,11 @@ func (h *handler) owners(ctx context.Context, ids []string) (map[string]owner, e
 		switch i, ok := known[id]; {
 		case h.named[i.Group()] != nil:
 			owners[id] = owner{i.Group(), h.named[i.Group()], i}
-		case !ok || selects && i.Group() != "":
+		case !ok:
+			// EC2 did not answer, or does not show the instance.
+			unsure = append(unsure, id)
+		case adoptsByTags && i.Group() != "":
+			// Only Auto Scaling knows whether the instance's group has the tags.
 			unsure = append(unsure, id)
 		}
 	}

@@ -29,7 +29,7 @@ import (
 
 const scanEvery = 10 * time.Second
 
-// A scan is the message that makes one between two ticks.
+// A scan is the message that asks for a scan between two ticks.
 type scan struct {
 	Scan bool `json:"scan"`
 }
@@ -43,8 +43,8 @@ type handler struct {
 	types   *nodemodel.TypeReader
 	bus     events.Bus
 	queue   queue.Queue[scan]
-	// settled are the pending pods of the last scan, if it could do nothing for them.
-	settled []types.UID
+	// hopeless are the pending pods of the last scan, if it could do nothing for them.
+	hopeless []types.UID
 	// told holds what each pod that fits no group has been told.
 	told map[types.UID]string
 }
@@ -72,7 +72,7 @@ func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.Raw
 			return h.queue.Send(ctx, time.Duration(i)*scanEvery, scan{true})
 		})
 	} else {
-		err = h.glance(ctx)
+		err = h.scanPending(ctx)
 	}
 	if err != nil {
 		h.env.Log.Warn("nothing is scaled until the next scan", "error", err)
@@ -81,7 +81,9 @@ func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.Raw
 	return nil, nil
 }
 
-func (h *handler) glance(ctx context.Context) error {
+// scanPending lists only the pending pods, which is cheap. It goes on to a scan
+// for growth unless there are none, or the last scan could not help the same ones.
+func (h *handler) scanPending(ctx context.Context) error {
 	var pending []types.UID
 	err := kube.Visit(ctx, h.kube.Core.Pods("").List, metav1.ListOptions{FieldSelector: "spec.nodeName=,status.phase=Pending"}, func(pod *corev1.Pod) error {
 		if plan.Pending(pod) {
@@ -89,14 +91,14 @@ func (h *handler) glance(ctx context.Context) error {
 		}
 		return nil
 	})
-	if err != nil || len(pending) == 0 || slices.Equal(pending, h.settled) {
+	if err != nil || len(pending) == 0 || slices.Equal(pending, h.hopeless) {
 		return err
 	}
 	return h.scan(ctx, false)
 }
 
 func (h *handler) scan(ctx context.Context, shrink bool) error {
-	h.settled = nil
+	h.hopeless = nil
 	s, records, err := h.read(ctx, shrink)
 	if err != nil || len(s.Groups) == 0 {
 		return err
@@ -118,12 +120,14 @@ func (h *handler) scan(ctx context.Context, shrink bool) error {
 	if err := intent.Submit(ctx, h.table, h.bus, h.env.Cluster(), p.Intents...); err != nil && !errors.Is(err, intent.ErrNotWoken) {
 		return err
 	}
-	for _, pod := range s.Pods {
-		if len(p.Intents) == 0 && !p.Waiting && plan.Pending(pod) {
-			h.settled = append(h.settled, pod.UID)
+	if len(p.Intents) == 0 && !p.Waiting {
+		for _, pod := range s.Pods {
+			if plan.Pending(pod) {
+				h.hopeless = append(h.hopeless, pod.UID)
+			}
 		}
 	}
-	return errors.Join(h.mark(ctx, p.Marks), h.tell(ctx, s.Groups, p))
+	return errors.Join(h.mark(ctx, p.Marks), h.explainToPods(ctx, s.Groups, p))
 }
 
 func (h *handler) mark(ctx context.Context, marks []plan.Mark) error {
@@ -140,8 +144,8 @@ func (h *handler) mark(ctx context.Context, marks []plan.Mark) error {
 	})
 }
 
-// tell gives each pod that fits no group an Event, when the reason is news.
-func (h *handler) tell(ctx context.Context, groups []plan.Group, p plan.Plan) error {
+// explainToPods gives each pod that fits no group an Event, when the reason has changed.
+func (h *handler) explainToPods(ctx context.Context, groups []plan.Group, p plan.Plan) error {
 	if slices.ContainsFunc(groups, func(g plan.Group) bool { return g.Asked }) || len(p.Intents) > 0 {
 		return nil // Sizes are changing, so the reasons are too.
 	}

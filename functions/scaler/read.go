@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodedrover/drover/functions/scaler/internal/plan"
@@ -25,7 +24,7 @@ import (
 	"github.com/nodedrover/drover/shared/template/built"
 )
 
-// records are drover's own, of the groups.
+// records are what drover's table holds about the groups.
 type records struct {
 	intents  []intent.Intent
 	rollouts map[string]state.Record[groupstate.State]
@@ -37,14 +36,15 @@ type records struct {
 // make its node look empty. It has no groups while a deploy is under way.
 func (h *handler) read(ctx context.Context, shrink bool) (plan.Snapshot, map[string]state.Record[autoscale.State], error) {
 	s := plan.Snapshot{Cluster: h.env.Config.Cluster}
-	if active, err := deployment.Read(ctx, h.table); err != nil || active.Uninstall || active.Digest != h.digest {
+	if active, err := deployment.Read(ctx, h.table); err != nil || !active.InForce(h.digest) {
 		return s, nil, err
 	}
 	var r records
 	var set *asg.Set
 	var budgets []*policyv1.PodDisruptionBudget
 	err := clock.Together(h.env.Clock, func() error {
-		// In the order that a request's effects appear in, so that none is missed between.
+		// A request shows first in the scaler's record, then as an intent, then as a disruption and
+		// last in the group. Reading in that order cannot miss one that moves on meanwhile.
 		return inTurn(
 			func() (err error) { r.scaling, err = autoscale.States.Index(ctx, h.table); return err },
 			func() (err error) { r.intents, err = intent.Pending.Values(ctx, h.table); return err },
@@ -154,10 +154,18 @@ func (h *handler) readLaunch(ctx context.Context, in *nodemodel.Input, nodes map
 // sample returns an adopted group's newest working node of a type, or nil. A
 // created group's manifest says all that a sample would.
 func sample(g *asg.Group, instanceType string, nodes map[string]*corev1.Node) (newest *corev1.Node) {
+	if !g.Adopted() {
+		return nil
+	}
 	for _, m := range g.Members {
 		node := nodes[m.ID]
-		if g.Adopted() && m.InService() && m.Type == instanceType && node != nil && kube.Ready(node) && !node.Spec.Unschedulable &&
-			(newest == nil || node.CreationTimestamp.After(newest.CreationTimestamp.Time)) {
+		if node == nil || !m.InService() || m.Type != instanceType {
+			continue
+		}
+		if !kube.Ready(node) || node.Spec.Unschedulable {
+			continue
+		}
+		if newest == nil || node.CreationTimestamp.After(newest.CreationTimestamp.Time) {
 			newest = node
 		}
 	}
@@ -169,10 +177,13 @@ func (h *handler) readOwners(ctx context.Context, pods []*corev1.Pod) (map[types
 	owners, kinds := map[types.UID]bool{}, plan.OwnerKinds()
 	for _, pod := range pods {
 		owner := metav1.GetControllerOfNoCopy(pod)
-		if owner == nil || kinds[owner.Kind][0] == "" {
+		if owner == nil {
 			continue
 		}
-		resource := schema.GroupVersionResource{Group: kinds[owner.Kind][1], Version: "v1", Resource: kinds[owner.Kind][0]}
+		resource, unread := kinds[owner.Kind]
+		if !unread {
+			continue
+		}
 		delete(kinds, owner.Kind)
 		err := h.kube.VisitMetadata(ctx, resource, func(object *metav1.PartialObjectMetadata) { owners[object.UID] = object.DeletionTimestamp == nil })
 		if err != nil {

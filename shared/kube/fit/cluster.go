@@ -1,6 +1,8 @@
 // Package fit tries pods on nodes as the scheduler's filters do: by requests,
-// selectors, affinity, taints, host ports, volume zones and topology. What is
-// tried can be undone.
+// selectors, affinity, taints, host ports, volume zones and topology.
+//
+// A Cluster applies every filter to many pods, and what is tried on it can be
+// undone. Admits and Room judge one node, and leave out host ports and topology.
 package fit
 
 import (
@@ -12,12 +14,15 @@ import (
 
 // A Cluster is a set of hosts and the pods on them.
 type Cluster struct {
+	// resources names those that some pod requests. Every list of amounts is in
+	// this order, and in thousandths.
 	resources []corev1.ResourceName
 	shapes    []*Shape
-	spreading []*counter
-	room      map[*corev1.Node][]int64
-	hosts     int
-	undo      []change
+	// spreading are the counters of the topology spreads, which count hosts too.
+	spreading   []*counter
+	allocatable map[*corev1.Node][]int64
+	lastHostID  int
+	undo        []change
 }
 
 // A Host is a Node, or one of the nodes that a model stands for.
@@ -34,17 +39,20 @@ type Host struct {
 type change struct {
 	host *Host
 	// pod is nil when it was the host that came or went.
-	pod  *Pod
+	pod *Pod
+	// sign is 1 for an arrival and -1 for a departure.
 	sign int
 }
 
 // New returns a cluster without hosts, and a Pod for each pod, in order. volumes
 // says where each claim can be mounted.
 func New(pods []*corev1.Pod, volumes map[string]*corev1.NodeSelector) (*Cluster, []*Pod) {
-	c := &Cluster{room: map[*corev1.Node][]int64{}}
-	shapes, telling, wrapped := map[string]*Shape{}, tellingLabels(pods), make([]*Pod, len(pods))
+	c := &Cluster{allocatable: map[*corev1.Node][]int64{}}
+	shapes := map[string]*Shape{}
+	selected := selectedLabels(pods)
+	wrapped := make([]*Pod, len(pods))
 	for i, pod := range pods {
-		wrapped[i] = c.newPod(pod, shapes, telling, volumes)
+		wrapped[i] = c.newPod(pod, shapes, selected, volumes)
 	}
 	c.addCounters()
 	return c, wrapped
@@ -53,16 +61,16 @@ func New(pods []*corev1.Pod, volumes map[string]*corev1.NodeSelector) (*Cluster,
 // Add adds an empty host. Many may share one Node, and each is then a machine of
 // its own.
 func (c *Cluster) Add(node *corev1.Node) *Host {
-	room, ok := c.room[node]
+	room, ok := c.allocatable[node]
 	if !ok {
 		for _, name := range c.resources {
 			quantity := node.Status.Allocatable[name]
 			room = append(room, quantity.MilliValue())
 		}
-		c.room[node] = room
+		c.allocatable[node] = room
 	}
-	c.hosts++
-	h := &Host{Node: node, id: c.hosts, free: slices.Clone(room)}
+	c.lastHostID++
+	h := &Host{Node: node, id: c.lastHostID, free: slices.Clone(room)}
 	c.record(change{h, nil, 1})
 	return h
 }
@@ -117,7 +125,7 @@ func (c *Cluster) apply(ch change) {
 
 // Fits reports whether the scheduler could put the pod on the host.
 func (c *Cluster) Fits(p *Pod, h *Host) bool {
-	return short(p, h) < 0 && p.Shape.Objection(h.Node) == "" && p.Shape.crowding(h) == ""
+	return firstLacking(p, h.free) < 0 && p.Shape.Objection(h.Node) == "" && p.Shape.conflictWithPods(h) == ""
 }
 
 // Why says what keeps a pod off a host, or "".
@@ -125,16 +133,16 @@ func (c *Cluster) Why(p *Pod, h *Host) string {
 	if objection := p.Shape.Objection(h.Node); objection != "" {
 		return objection
 	}
-	if i := short(p, h); i >= 0 {
+	if i := firstLacking(p, h.free); i >= 0 {
 		return "it requests more " + string(c.resources[i]) + " than is free"
 	}
-	return p.Shape.crowding(h)
+	return p.Shape.conflictWithPods(h)
 }
 
-// short returns the first resource that the host has too little of, or -1.
-func short(p *Pod, h *Host) int {
+// firstLacking returns the index of the first resource of which too little is free, or -1.
+func firstLacking(p *Pod, free []int64) int {
 	for i, request := range p.requests {
-		if request > 0 && request > h.free[i] {
+		if request > 0 && request > free[i] {
 			return i
 		}
 	}
@@ -142,18 +150,21 @@ func short(p *Pod, h *Host) int {
 }
 
 // Exceeds reports whether a pod requests more than the host would have if empty.
-func (c *Cluster) Exceeds(p *Pod, h *Host) bool { return short(p, &Host{free: c.room[h.Node]}) >= 0 }
+func (c *Cluster) Exceeds(p *Pod, h *Host) bool {
+	return firstLacking(p, c.allocatable[h.Node]) >= 0
+}
 
 // Used returns the share of a host's resource that pods have requested.
 func (c *Cluster) Used(h *Host, name corev1.ResourceName) float64 {
 	i := slices.Index(c.resources, name)
-	if i < 0 || c.room[h.Node][i] == 0 {
+	if i < 0 || c.allocatable[h.Node][i] == 0 {
 		return 0
 	}
-	return 1 - float64(h.free[i])/float64(c.room[h.Node][i])
+	return 1 - float64(h.free[i])/float64(c.allocatable[h.Node][i])
 }
 
-func (s *Shape) crowding(h *Host) string {
+// conflictWithPods says how the pods that are placed already keep the shape off a host, or "".
+func (s *Shape) conflictWithPods(h *Host) string {
 	for _, wanted := range s.ports {
 		if slices.ContainsFunc(h.ports, func(taken corev1.ContainerPort) bool { return clash(wanted, taken) }) {
 			return "its host port " + strconv.Itoa(int(wanted.HostPort)) + " is taken"

@@ -1,13 +1,11 @@
 package fit
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/template/allocatable"
@@ -23,13 +21,13 @@ type Pod struct {
 
 // A Shape is all that decides where a pod may go, but for its size.
 type Shape struct {
-	example  *corev1.Pod
-	affinity nodeaffinity.RequiredNodeAffinity
-	volumes  []*corev1.NodeSelector
-	ports    []corev1.ContainerPort
+	example *corev1.Pod
+	rules   nodeRules
+	ports   []corev1.ContainerPort
 
-	repels, seeks []*counter
-	spreads       []spread
+	// antiAffinity and affinity have a counter for each required term about other pods.
+	antiAffinity, affinity []*counter
+	spreads                []spread
 	// counted are the counters whose selectors match these pods.
 	counted []*counter
 	// objections remembers what each Node's own labels and taints have against it.
@@ -44,7 +42,7 @@ func (c *Cluster) Request(p *Pod, name corev1.ResourceName) int64 {
 	return 0
 }
 
-func (c *Cluster) newPod(pod *corev1.Pod, shapes map[string]*Shape, telling map[string]bool, volumes map[string]*corev1.NodeSelector) *Pod {
+func (c *Cluster) newPod(pod *corev1.Pod, shapes map[string]*Shape, selected map[string]bool, byClaim map[string]*corev1.NodeSelector) *Pod {
 	p := &Pod{Pod: pod, requests: make([]int64, len(c.resources), len(c.resources)+1)}
 	requests := allocatable.Requests(pod)
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
@@ -55,39 +53,41 @@ func (c *Cluster) newPod(pod *corev1.Pod, shapes map[string]*Shape, telling map[
 		quantity := requests[name]
 		p.requests[i] = quantity.MilliValue()
 	}
-	s := Shape{example: pod, ports: hostPorts(pod)}
-	for _, claim := range kube.Claims(pod) {
-		if where := volumes[claim]; where != nil {
-			s.volumes = append(s.volumes, where)
-		}
+	ports := hostPorts(pod)
+	volumes := Volumes(pod, byClaim)
+	key := shapeKey(pod, ports, volumes, selected)
+	if shapes[key] == nil {
+		shapes[key] = &Shape{example: pod, rules: newNodeRules(pod, volumes), ports: ports, objections: map[*corev1.Node]string{}}
+		c.shapes = append(c.shapes, shapes[key])
 	}
-	key := s.key(telling)
-	if p.Shape = shapes[key]; p.Shape == nil {
-		s.affinity, s.objections = nodeaffinity.GetRequiredNodeAffinity(pod), map[*corev1.Node]string{}
-		p.Shape, shapes[key], c.shapes = &s, &s, append(c.shapes, &s)
-	}
+	p.Shape = shapes[key]
 	return p
 }
 
-// key spells the shape, with only the labels that some selector asks about.
-func (s *Shape) key(telling map[string]bool) string {
-	spec := &s.example.Spec
+// shapeKey is equal for pods of one shape. It packs what matters into a PodSpec,
+// whose encoding is fast and stable, and borrows fields for what a spec lacks. Of
+// the labels it takes only those that some selector asks about.
+func shapeKey(pod *corev1.Pod, ports []corev1.ContainerPort, volumes []*corev1.NodeSelector, selected map[string]bool) string {
+	spec := &pod.Spec
 	reduced := corev1.PodSpec{
-		NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints,
-		Containers: []corev1.Container{{Name: s.example.Namespace, Ports: s.ports}},
+		NodeSelector:              spec.NodeSelector,
+		Affinity:                  spec.Affinity,
+		Tolerations:               spec.Tolerations,
+		TopologySpreadConstraints: spec.TopologySpreadConstraints,
+		Containers:                []corev1.Container{{Name: pod.Namespace, Ports: ports}},
 	}
-	for _, key := range slices.Sorted(maps.Keys(s.example.Labels)) {
-		if telling[key] {
-			reduced.Containers[0].Args = append(reduced.Containers[0].Args, key, s.example.Labels[key])
+	for _, key := range slices.Sorted(maps.Keys(pod.Labels)) {
+		if selected[key] {
+			reduced.Containers[0].Args = append(reduced.Containers[0].Args, key, pod.Labels[key])
 		}
 	}
-	for _, where := range s.volumes {
+	for _, where := range volumes {
 		reduced.Containers[0].Command = append(reduced.Containers[0].Command, where.String())
 	}
-	if kube.DaemonSetOf(s.example) != "" && spec.Affinity != nil {
-		// A DaemonSet ties each of its pods to a node by name.
+	if kube.DaemonSetOf(pod) != "" && spec.Affinity != nil {
+		// A DaemonSet ties each of its pods to a node by name, which would make a shape of each.
 		reduced.Affinity = &corev1.Affinity{PodAntiAffinity: spec.Affinity.PodAntiAffinity}
-		reduced.Hostname = kube.DaemonSetOf(s.example)
+		reduced.Hostname = kube.DaemonSetOf(pod)
 	}
 	key, _ := reduced.Marshal() // Generated code, which cannot fail.
 	return string(key)
@@ -115,47 +115,26 @@ func hostPorts(pod *corev1.Pod) (ports []corev1.ContainerPort) {
 	return ports
 }
 
+// clash reports whether two host ports cannot both be bound.
 func clash(a, b corev1.ContainerPort) bool {
-	anywhere := func(ip string) bool { return ip == "" || ip == "0.0.0.0" }
-	tcp := func(p corev1.Protocol) bool { return p == "" || p == corev1.ProtocolTCP }
-	return a.HostPort == b.HostPort && (a.Protocol == b.Protocol || tcp(a.Protocol) && tcp(b.Protocol)) &&
-		(a.HostIP == b.HostIP || anywhere(a.HostIP) || anywhere(b.HostIP))
+	if a.HostPort != b.HostPort {
+		return false
+	}
+	if cmp.Or(a.Protocol, corev1.ProtocolTCP) != cmp.Or(b.Protocol, corev1.ProtocolTCP) {
+		return false
+	}
+	everyAddress := func(ip string) bool { return ip == "" || ip == "0.0.0.0" }
+	return a.HostIP == b.HostIP || everyAddress(a.HostIP) || everyAddress(b.HostIP)
 }
 
 // Objection says what a Node's labels and taints have against the shape, or "".
 func (s *Shape) Objection(node *corev1.Node) string {
 	objection, ok := s.objections[node]
 	if !ok {
-		objection = s.object(node)
+		objection = s.rules.objection(node)
 		s.objections[node] = objection
 	}
 	return objection
-}
-
-func (s *Shape) object(node *corev1.Node) string {
-	if !s.attracted(node) {
-		return "its node selector or affinity does not match"
-	}
-	if taint, repelled := s.repelled(node); repelled {
-		return "it does not tolerate the taint " + taint.ToString()
-	}
-	for _, where := range s.volumes {
-		if ok, _ := schedulinghelpers.MatchNodeSelectorTerms(node, where); !ok {
-			return "its volume is in another zone"
-		}
-	}
-	return ""
-}
-
-func (s *Shape) attracted(node *corev1.Node) bool {
-	ok, _ := s.affinity.Match(node) // A term that cannot be parsed matches nothing.
-	return ok
-}
-
-func (s *Shape) repelled(node *corev1.Node) (corev1.Taint, bool) {
-	return schedulinghelpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, s.example.Spec.Tolerations, func(t *corev1.Taint) bool {
-		return t.Effect != corev1.TaintEffectPreferNoSchedule
-	}, true)
 }
 
 // Like reports whether the pod goes wherever another, which may be nil, does.

@@ -25,7 +25,7 @@ type counter struct {
 	namespaces []string
 	pods       map[domain]int
 	total      int
-	// repelling counts the pods whose anti-affinity this counter is.
+	// repelling counts the pods that have this counter's term as their anti-affinity.
 	repelling map[domain]int
 
 	// The rest is for a spread, which counts only on the hosts that eligible accepts.
@@ -68,8 +68,8 @@ func (c *counter) addHost(h *Host, sign int) {
 	if !ok {
 		return
 	}
-	if c.hosts[d] += sign; c.hosts[d] == 0 {
-		delete(c.hosts, d)
+	bump(c.hosts, d, sign)
+	if c.hosts[d] == 0 {
 		c.level(0, -1)
 	} else if c.hosts[d] == 1 && sign > 0 {
 		c.level(0, 1)
@@ -82,20 +82,25 @@ func bump(counts map[domain]int, d domain, sign int) {
 	}
 }
 
+// count adds a pod on a host to the counters that concern it, or with a negative sign takes it off.
 func (p *Pod) count(h *Host, sign int) {
 	for _, c := range p.Shape.counted {
 		d, ok := c.domainOf(h)
-		if !ok || c.eligible != nil && p.DeletionTimestamp != nil {
+		if !ok {
 			continue
 		}
-		if c.eligible != nil {
+		if isSpread := c.eligible != nil; isSpread {
+			// The scheduler leaves terminating pods out of a spread, but not out of affinity.
+			if p.DeletionTimestamp != nil {
+				continue
+			}
 			c.level(c.pods[d], -1)
 			c.level(c.pods[d]+sign, 1)
 		}
 		bump(c.pods, d, sign)
 		c.total += sign
 	}
-	for _, c := range p.Shape.repels {
+	for _, c := range p.Shape.antiAffinity {
 		if d, ok := c.domainOf(h); ok {
 			bump(c.repelling, d, sign)
 		}
@@ -103,7 +108,7 @@ func (p *Pod) count(h *Host, sign int) {
 }
 
 func (s *Shape) topology(h *Host) string {
-	for _, c := range s.repels {
+	for _, c := range s.antiAffinity {
 		if d, ok := c.domainOf(h); ok && c.pods[d] > 0 {
 			return "its pod anti-affinity rules the place out"
 		}
@@ -113,9 +118,8 @@ func (s *Shape) topology(h *Host) string {
 			return "another pod's anti-affinity rules the place out"
 		}
 	}
-	for _, c := range s.seeks {
-		// The first pod of a set that seeks itself may go anywhere.
-		if d, ok := c.domainOf(h); !ok || c.pods[d] == 0 && (c.total > 0 || !slices.Contains(s.counted, c)) {
+	for _, c := range s.affinity {
+		if !s.meetsAffinity(c, h) {
 			return "its pod affinity is not met"
 		}
 	}
@@ -127,15 +131,31 @@ func (s *Shape) topology(h *Host) string {
 	return ""
 }
 
-func (s spread) allows(h *Host, counts bool) bool {
+func (s *Shape) meetsAffinity(c *counter, h *Host) bool {
+	d, ok := c.domainOf(h)
+	if !ok {
+		return false
+	}
+	// The first pod of a set that seeks its own kind may go anywhere.
+	isFirst := c.total == 0 && slices.Contains(s.counted, c)
+	return c.pods[d] > 0 || isFirst
+}
+
+// allows reports whether a pod on the host would keep the skew. selfMatches says
+// whether the spread's selector matches that pod.
+func (s spread) allows(h *Host, selfMatches bool) bool {
 	d, ok := s.domainOf(h)
+	if !ok {
+		return false
+	}
 	after := s.pods[d]
-	if counts {
+	if selfMatches {
 		after++
 	}
-	// It is enough that no domain has fewer than this.
+	// The skew is kept if no domain has fewer pods than this.
 	floor := after - s.maxSkew
-	if !ok || floor > 0 && len(s.hosts) < s.minDomains {
+	// While there are too few domains, the scheduler takes the emptiest to have no pod.
+	if floor > 0 && len(s.hosts) < s.minDomains {
 		return false
 	}
 	for pods := min(floor, len(s.levels)) - 1; pods >= 0; pods-- {
@@ -146,18 +166,18 @@ func (s spread) allows(h *Host, counts bool) bool {
 	return true
 }
 
-func requiredTerms(pod *corev1.Pod) (repels, seeks []corev1.PodAffinityTerm) {
+func requiredTerms(pod *corev1.Pod) (antiAffinity, affinity []corev1.PodAffinityTerm) {
 	if a := pod.Spec.Affinity; a != nil && a.PodAntiAffinity != nil {
-		repels = a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+		antiAffinity = a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	}
 	if a := pod.Spec.Affinity; a != nil && a.PodAffinity != nil {
-		seeks = a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+		affinity = a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	}
-	return repels, seeks
+	return antiAffinity, affinity
 }
 
-// tellingLabels returns the label keys that some pod's constraints ask about.
-func tellingLabels(pods []*corev1.Pod) map[string]bool {
+// selectedLabels returns the label keys that some pod's constraints ask about.
+func selectedLabels(pods []*corev1.Pod) map[string]bool {
 	keys := map[string]bool{}
 	add := func(s *metav1.LabelSelector, more []string) {
 		if s == nil {
@@ -221,14 +241,17 @@ func (c *Cluster) addCounters() {
 		return list
 	}
 	for _, s := range c.shapes {
-		repels, seeks := requiredTerms(s.example)
-		s.repels, s.seeks, s.spreads = counters(s.example, repels), counters(s.example, seeks), s.hardSpreads()
+		antiAffinity, affinity := requiredTerms(s.example)
+		s.antiAffinity = counters(s.example, antiAffinity)
+		s.affinity = counters(s.example, affinity)
+		s.spreads = s.hardSpreads()
 		for _, rule := range s.spreads {
 			c.spreading = append(c.spreading, register(rule.counter))
 		}
 	}
 	for _, s := range c.shapes {
-		s.counted = slices.DeleteFunc(slices.Concat(byNamespace[""], byNamespace[s.example.Namespace]), func(n *counter) bool { return !n.matches(s.example) })
+		nearby := slices.Concat(byNamespace[""], byNamespace[s.example.Namespace])
+		s.counted = slices.DeleteFunc(nearby, func(n *counter) bool { return !n.matches(s.example) })
 	}
 }
 
@@ -259,15 +282,24 @@ func (s *Shape) hardSpreads() (spreads []spread) {
 
 // eligibility returns the test of whether a node takes part in a spread.
 func (s *Shape) eligibility(c corev1.TopologySpreadConstraint, all []corev1.TopologySpreadConstraint) func(*corev1.Node) bool {
-	anyNode := c.NodeAffinityPolicy != nil && *c.NodeAffinityPolicy == corev1.NodeInclusionPolicyIgnore
-	tolerated := c.NodeTaintsPolicy != nil && *c.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor
+	ignoresAffinity := c.NodeAffinityPolicy != nil && *c.NodeAffinityPolicy == corev1.NodeInclusionPolicyIgnore
+	honorsTaints := c.NodeTaintsPolicy != nil && *c.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor
+	eligible := func(node *corev1.Node) bool {
+		for _, constraint := range all {
+			if _, labelled := node.Labels[constraint.TopologyKey]; !labelled {
+				return false
+			}
+		}
+		if _, tainted := s.rules.untoleratedTaint(node); tainted && honorsTaints {
+			return false
+		}
+		return ignoresAffinity || s.rules.matchesAffinity(node)
+	}
 	known := map[*corev1.Node]bool{}
 	return func(node *corev1.Node) bool {
 		ok, seen := known[node]
 		if !seen {
-			_, repelled := s.repelled(node)
-			unlabelled := slices.ContainsFunc(all, func(c corev1.TopologySpreadConstraint) bool { _, has := node.Labels[c.TopologyKey]; return !has })
-			ok = !unlabelled && (anyNode || s.attracted(node)) && (!tolerated || !repelled)
+			ok = eligible(node)
 			known[node] = ok
 		}
 		return ok

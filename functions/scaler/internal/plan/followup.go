@@ -12,8 +12,8 @@ import (
 const (
 	firstBackoff, longestBackoff = 5 * time.Minute, 30 * time.Minute
 	backoffMemory                = 3 * time.Hour
-	// settling is how long a read may lag the answer to an intent.
-	settling = 20 * time.Second
+	// readLag is how long a read may lag the answer to an intent.
+	readLag = 20 * time.Second
 )
 
 // followUp sees what came of the group's last growth and removals.
@@ -21,28 +21,53 @@ func (w *world) followUp(g *group) {
 	if g.Asked {
 		return
 	}
-	g.state.Removing = slices.DeleteFunc(slices.Clone(g.state.Removing), func(id string) bool {
-		if m, _ := g.Member(id); m.InService() && !g.moving(id) {
+	w.followRemovals(g)
+	if g.state.Awaiting {
+		w.followGrowth(g)
+	} else if w.cannotReplace(g) {
+		// The group's size is not the scaler's doing, so it is not taken back.
+		w.backOff(g, g.Failure.Message)
+	}
+}
+
+// followRemovals forgets the removals that have ended, and notes one that left its instance in service.
+func (w *world) followRemovals(g *group) {
+	var underWay []string
+	for _, id := range g.state.Removing {
+		if g.disrupting(id) {
+			underWay = append(underWay, id)
+		} else if m, _ := g.Member(id); m.InService() {
 			g.state.RemovalFailed = w.Now
 		}
-		return !g.moving(id)
-	})
-	if len(g.state.Removing) == 0 {
-		g.state.Removing = nil
 	}
-	switch waited := w.Now.Sub(g.state.Grew); {
-	case !g.state.Awaiting && g.Launched() < g.Desired && w.Now.Sub(g.Failure.At) < provisioning && !w.Now.Before(g.state.Backoff.Until()):
-		// It cannot replace what it lost. That size was not the scaler's to cancel.
-		w.backOff(g, g.Failure.Message)
-	case !g.state.Awaiting || waited < settling || g.state.Hold != "":
+	g.state.Removing = underWay
+}
+
+// cannotReplace reports whether a group that is not backed off has lately failed to replace what it lost.
+func (w *world) cannotReplace(g *group) bool {
+	failedLately := w.Now.Sub(g.Failure.At) < provisionTimeout
+	return g.Launched() < g.Desired && failedLately && !w.backedOff(g)
+}
+
+func (w *world) backedOff(g *group) bool {
+	return w.Now.Before(g.state.Backoff.Until())
+}
+
+// followGrowth ends the wait for the nodes that the scaler asked for, once they have come or cannot.
+func (w *world) followGrowth(g *group) {
+	waited := w.Now.Sub(g.state.Grew)
+	if waited < readLag || g.state.Hold != "" {
+		return
+	}
+	switch {
 	case g.ready >= g.Desired:
 		g.state.Awaiting = false
 	case g.Launched() < g.Desired && g.Failure.At.After(g.state.Grew):
 		w.backOff(g, g.Failure.Message)
 		w.cancel(g, nil)
-	case waited > provisioning:
-		w.backOff(g, "its new nodes were not ready within "+provisioning.String())
-		w.cancel(g, w.idle(g.stuck))
+	case waited > provisionTimeout:
+		w.backOff(g, "its new nodes were not ready within "+provisionTimeout.String())
+		w.cancel(g, w.idle(g.notReady))
 	}
 }
 
@@ -61,14 +86,16 @@ func (w *world) backOff(g *group, reason string) {
 	g.state.Awaiting, g.state.Backoff = false, autoscale.Backoff{Since: w.Now, Length: length, Reason: reason}
 }
 
-// cancel takes back what the group could not deliver.
-func (w *world) cancel(g *group, stuck []string) {
+// cancel takes back what the group could not deliver: the capacity that never launched,
+// and the given instances. It keeps the group's minimum.
+func (w *world) cancel(g *group, notReady []string) {
 	reason := "backing off for " + g.state.Backoff.Length.String() + ": " + g.state.Backoff.Reason
 	desired := min(max(g.Launched(), g.Min), g.Desired)
 	if desired < g.Desired {
 		w.ask(g, intent.Intent{Kind: intent.Resize, From: g.Desired, Desired: desired, Reason: reason})
 	}
-	if spare := int((desired - g.Min) / g.weight()); min(len(stuck), spare) > 0 {
-		w.ask(g, intent.Intent{Kind: intent.Remove, Instances: stuck[:min(len(stuck), spare)], Reason: reason})
+	aboveMinimum := int((desired - g.Min) / g.weight())
+	if n := min(len(notReady), aboveMinimum); n > 0 {
+		w.ask(g, intent.Intent{Kind: intent.Remove, Instances: notReady[:n], Reason: reason})
 	}
 }

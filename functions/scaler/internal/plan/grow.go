@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/functions/scaler/internal/fit"
+	"github.com/nodedrover/drover/shared/kube/fit"
 	"github.com/nodedrover/drover/shared/records/intent"
 )
 
@@ -18,44 +18,55 @@ const (
 	// lookBack is how many of a group's newest nodes a pod of another kind is tried
 	// on. The bound keeps packing linear, at the price of a little slack.
 	lookBack = 32
-	// explained bounds the pods whose reasons are worked out in one scan.
-	explained = 100
+	// maxExplained bounds the pods whose reasons are worked out in one scan.
+	maxExplained = 100
 )
 
 // grow gives each pending pod a place: on a node that there is or soon will be,
 // or else on new ones of the groups that waste least.
 func (w *world) grow() {
-	left := w.onOpenHosts(w.due())
-	type option struct {
-		*group
-		waste float64
-	}
-	var options []option
-	for _, g := range w.groups {
-		if len(left) == 0 || w.obstacle(g) != "" {
-			continue
-		}
-		mark, load, totals := w.cluster.Mark(), slices.Clone(g.load), w.totals
-		if hosts, _ := w.pack(g, left, false); len(hosts) > 0 {
-			options = append(options, option{g, w.waste(hosts)})
-		}
-		w.cluster.Undo(mark)
-		g.load, w.totals = load, totals
-	}
-	slices.SortStableFunc(options, func(a, b option) int { return cmp.Compare(a.waste, b.waste) })
-	for _, o := range options {
-		hosts, rest := w.pack(o.group, left, true)
+	left := w.placeOnOpenHosts(w.due())
+	for _, g := range w.byLeastWaste(left) {
+		var fitted []*corev1.Pod
+		var rest []*fit.Pod
+		hosts := w.pack(g, left, func(p *fit.Pod, placed bool) {
+			if placed {
+				fitted = append(fitted, p.Pod)
+			} else {
+				rest = append(rest, p)
+			}
+		})
 		if len(hosts) > 0 {
-			o.state.Grew, o.state.Awaiting = w.Now, true
-			w.ask(o.group, intent.Intent{
-				Kind: intent.Resize, From: o.Desired, Desired: o.Desired + int32(len(hosts))*o.weight(), Reason: "for " + count(len(left)-len(rest), "pending pod"),
-			})
+			g.state.Grew = w.Now
+			g.state.Awaiting = true
+			desired := g.Desired + int32(len(hosts))*g.weight()
+			w.ask(g, intent.Intent{Kind: intent.Resize, From: g.Desired, Desired: desired, Reason: "for " + count(len(fitted), "pending pod")})
 		}
+		w.plan.Fitted = append(w.plan.Fitted, fitted...)
 		left = rest
 	}
-	for _, p := range left[:min(len(left), explained)] {
+	for _, p := range left[:min(len(left), maxExplained)] {
 		w.plan.Unfit = append(w.plan.Unfit, Unfit{p.Pod, w.explain(p)})
 	}
+}
+
+// byLeastWaste tries the pods on each group alone, and returns the groups that could grow for some.
+func (w *world) byLeastWaste(pods []*fit.Pod) []*group {
+	var groups []*group
+	waste := map[*group]float64{}
+	for _, g := range w.groups {
+		if w.obstacle(g) != "" {
+			continue
+		}
+		undo := w.checkpoint(g)
+		if hosts := w.pack(g, pods, func(*fit.Pod, bool) {}); len(hosts) > 0 {
+			groups = append(groups, g)
+			waste[g] = w.waste(hosts)
+		}
+		undo()
+	}
+	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(waste[a], waste[b]) })
+	return groups
 }
 
 // due returns the pending pods that have waited as long as they ask to, largest
@@ -118,9 +129,9 @@ func (s *search) place(c *fit.Cluster, p *fit.Pod, hosts []*fit.Host, first int)
 	return false
 }
 
-// onOpenHosts also tries the nodes that the scheduler has refused. A pod that seems
+// placeOnOpenHosts also tries the nodes that the scheduler has refused. A pod that seems
 // to fit one is held back by something that a new node would not change.
-func (w *world) onOpenHosts(pods []*fit.Pod) (left []*fit.Pod) {
+func (w *world) placeOnOpenHosts(pods []*fit.Pod) (left []*fit.Pod) {
 	var s search
 	for _, p := range pods {
 		if s.place(w.cluster, p, w.open, 0) {
@@ -132,49 +143,59 @@ func (w *world) onOpenHosts(pods []*fit.Pod) (left []*fit.Pod) {
 	return left
 }
 
-// pack adds nodes to a group for the pods that suit it. With keep unset it is a
-// trial, and does not list the pods that are left.
-func (w *world) pack(g *group, pods []*fit.Pod, keep bool) (hosts []*fit.Host, left []*fit.Pod) {
+// pack adds nodes to a group for the pods that suit it, and reports on each pod in turn.
+func (w *world) pack(g *group, pods []*fit.Pod, report func(p *fit.Pod, placed bool)) (hosts []*fit.Host) {
 	var s search
+	// Pods that are alike come together, so what fails for one is not tried for the next.
 	var hopeless, last *fit.Pod
 	for _, p := range pods {
-		if len(g.delivered) > 0 && !p.Like(last) && w.letDown(g, p) != "" {
+		if !p.Like(last) && w.previousNodeUnfit(g, p) != "" {
 			hopeless = p
 		}
 		last = p
-		placed := !p.Like(hopeless) && s.place(w.cluster, p, hosts, max(len(hosts)-lookBack, 0))
-		if !placed && !p.Like(hopeless) {
-			if hosts, placed = w.extend(g, p, hosts); placed {
-				s.at, s.failed = len(hosts)-1, false
-			} else {
-				hopeless = p
-			}
+		if p.Like(hopeless) {
+			report(p, false)
+			continue
 		}
-		if keep && placed {
-			w.plan.Fitted = append(w.plan.Fitted, p.Pod)
-		} else if keep {
-			left = append(left, p)
+		if s.place(w.cluster, p, hosts, max(len(hosts)-lookBack, 0)) {
+			report(p, true)
+			continue
 		}
+		var extended bool
+		hosts, extended = w.extend(g, p, hosts)
+		if extended {
+			s.at = len(hosts) - 1
+			s.failed = false
+		} else {
+			hopeless = p
+		}
+		report(p, extended)
 	}
-	return hosts, left
+	return hosts
 }
 
 // extend adds a node for the pod. Auto Scaling chooses the zone, so a pod that
 // needs another may take several; with no luck, none is added.
 func (w *world) extend(g *group, p *fit.Pod, hosts []*fit.Host) ([]*fit.Host, bool) {
-	if w.full(g, len(hosts)) != "" || !slices.ContainsFunc(g.Models, func(n *corev1.Node) bool { return p.Shape.Objection(n) == "" }) {
+	suitsPod := func(n *corev1.Node) bool { return p.Shape.Objection(n) == "" }
+	if w.whyFull(g, len(hosts)) != "" || !slices.ContainsFunc(g.Models, suitsPod) {
 		return hosts, false
 	}
-	mark, load, totals, more := w.cluster.Mark(), slices.Clone(g.load), w.totals, hosts
-	for len(more)-len(hosts) < 2*len(g.Models)-1 && w.full(g, len(more)) == "" {
+	undo := w.checkpoint(g)
+	more := hosts
+	// The zones may be uneven by one node, so reaching each can take almost two rounds.
+	for range 2*len(g.Models) - 1 {
+		if w.whyFull(g, len(more)) != "" {
+			break
+		}
 		h := w.launch(g, g.nextZone())
-		if more = append(more, h); w.cluster.Fits(p, h) {
+		more = append(more, h)
+		if w.cluster.Fits(p, h) {
 			w.cluster.Place(p, h)
 			return more, true
 		}
 	}
-	w.cluster.Undo(mark)
-	g.load, w.totals = load, totals
+	undo()
 	return hosts, false
 }
 
@@ -186,12 +207,12 @@ func (w *world) waste(hosts []*fit.Host) (waste float64) {
 	return waste / float64(len(hosts))
 }
 
-// full says why a group cannot have one more node than it has been given.
-func (w *world) full(g *group, given int) string {
+// whyFull says why a group cannot have one more node than it has been given.
+func (w *world) whyFull(g *group, given int) string {
 	if g.Desired+int32(given+1)*g.weight() > g.Max {
 		return "it is at its maximum size"
 	}
-	return w.totals.past(w.Cluster.Limits, g.Models[0], 1)
+	return w.totals.limitPassed(w.Cluster.Limits, g.Models[0], 1)
 }
 
 // obstacle says why a group cannot grow now, for any pod.
@@ -201,12 +222,12 @@ func (w *world) obstacle(g *group) string {
 		return g.state.Hold
 	case len(g.Models) == 0:
 		return g.Unmodelled
-	case w.Now.Before(g.state.Backoff.Until()):
+	case w.backedOff(g):
 		return "it is backed off: " + g.state.Backoff.Reason
 	case g.Asked || g.Rollout.Unwind != nil:
 		return "its size is being changed"
 	}
-	return w.full(g, 0)
+	return w.whyFull(g, 0)
 }
 
 // explain says, group by group, why a pod gets no node.
@@ -215,14 +236,16 @@ func (w *world) explain(p *fit.Pod) string {
 	for i, g := range w.groups {
 		reason := ""
 		for zone := range g.Models {
-			if reason = w.onModel(g, zone, p); reason == "" {
+			if reason = w.whyNotOnModel(g, zone, p); reason == "" {
 				break
 			}
 		}
-		if g.Asked && !slices.ContainsFunc(w.plan.Intents, func(i intent.Intent) bool { return i.Group == g.Name }) {
+		// Once an earlier scan's request is answered, the group may be able to grow.
+		askedInThisScan := slices.ContainsFunc(w.plan.Intents, func(i intent.Intent) bool { return i.Group == g.Name })
+		if g.Asked && !askedInThisScan {
 			w.plan.Waiting = true
 		}
-		reasons[i] = fmt.Sprintf("%s: %s", g.Name, cmp.Or(reason, w.obstacle(g), w.letDown(g, p), "the group would not launch in a zone that suits it"))
+		reasons[i] = fmt.Sprintf("%s: %s", g.Name, cmp.Or(reason, w.obstacle(g), w.previousNodeUnfit(g, p), "the group would not launch in a zone that suits it"))
 	}
 	return strings.Join(reasons, "; ")
 }

@@ -23,13 +23,19 @@ func (t *totals) add(node *corev1.Node, sign int64) {
 	}
 }
 
-// past names the limit that adding a node, or with a negative sign removing it,
+// limitPassed names the limit that adding a node, or with a negative sign removing it,
 // would go past.
-func (t totals) past(l config.Limits, node *corev1.Node, sign int64) string {
+func (t totals) limitPassed(l config.Limits, node *corev1.Node, sign int64) string {
 	size := sizeOf(node)
 	for i, limit := range []config.Limit{l.CPU, l.Memory, l.Nodes, l.GPU} {
+		// A node without GPUs, say, is not held to the limit for GPUs.
+		if size[i] <= 0 {
+			continue
+		}
 		after := float64(t[i]+sign*size[i]) / 1000
-		if size[i] > 0 && (sign > 0 && limit.Max != nil && after > limit.Max.AsApproximateFloat64() || sign < 0 && limit.Min != nil && after < limit.Min.AsApproximateFloat64()) {
+		aboveMax := sign > 0 && limit.Max != nil && after > limit.Max.AsApproximateFloat64()
+		belowMin := sign < 0 && limit.Min != nil && after < limit.Min.AsApproximateFloat64()
+		if aboveMax || belowMin {
 			return "the cluster is at its limit for " + totalNames[i]
 		}
 	}

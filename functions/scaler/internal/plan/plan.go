@@ -3,8 +3,8 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -88,14 +88,12 @@ type Unfit struct {
 // Decide returns the next step.
 func Decide(s Snapshot) Plan {
 	w := newWorld(s)
-	halt := unhealthy(s)
+	halt := clusterHold(s)
 	for _, g := range w.groups {
-		if g.state.Hold = refusal(g, s.Cluster.Name); g.state.Hold == "" {
-			g.state.Hold = halt
-		}
+		g.state.Hold = cmp.Or(groupHold(g, s.Cluster.Name), halt)
 		w.followUp(g)
 	}
-	w.addComing()
+	w.addUpcomingNodes()
 	w.grow()
 	if s.Shrink != nil {
 		w.shrink()
@@ -107,7 +105,8 @@ func Decide(s Snapshot) Plan {
 	return w.plan
 }
 
-func refusal(g *group, cluster string) string {
+// groupHold says why one group must not be scaled at all, or "".
+func groupHold(g *group, cluster string) string {
 	for _, key := range []string{"k8s.io/cluster-autoscaler/enabled", "k8s.io/cluster-autoscaler/" + cluster} {
 		if _, tagged := g.Tags[key]; tagged {
 			return "it has the tag " + key + ", by which Cluster Autoscaler finds its groups; two autoscalers would fight"
@@ -116,10 +115,19 @@ func refusal(g *group, cluster string) string {
 	return ""
 }
 
-// unhealthy halts all scaling when so many nodes are down that more would not help.
-func unhealthy(s Snapshot) string {
-	down := len(slices.DeleteFunc(slices.Clone(s.Nodes), func(n *corev1.Node) bool { return kube.Ready(n) || young(n, s.Now) }))
-	if down > 3 && down*100 > len(s.Nodes)*45 {
+// clusterHold halts all scaling when so many nodes are down that more would not help.
+func clusterHold(s Snapshot) string {
+	const (
+		toleratedNodes   = 3
+		toleratedPercent = 45
+	)
+	down := 0
+	for _, node := range s.Nodes {
+		if !kube.Ready(node) && !young(node, s.Now) {
+			down++
+		}
+	}
+	if down > toleratedNodes && down*100 > len(s.Nodes)*toleratedPercent {
 		return "more than 45% of the cluster's nodes are not Ready"
 	}
 	return ""

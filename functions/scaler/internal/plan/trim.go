@@ -27,18 +27,21 @@ func NewTrimmer() Trimmer {
 // Trim returns a pod that every decision treats as it does the given one.
 func (t Trimmer) Trim(pod *corev1.Pod) *corev1.Pod {
 	meta := t.metadata.share(metav1.ObjectMeta{
-		Namespace: pod.Namespace, Labels: pod.Labels, Annotations: heeded(pod.Annotations), OwnerReferences: pod.OwnerReferences,
+		Namespace: pod.Namespace, Labels: pod.Labels, Annotations: relevantAnnotations(pod.Annotations), OwnerReferences: pod.OwnerReferences,
 	}, (*metav1.ObjectMeta).Marshal)
 	meta.Name, meta.UID, meta.CreationTimestamp, meta.DeletionTimestamp = pod.Name, pod.UID, pod.CreationTimestamp, pod.DeletionTimestamp
 
 	spec := pod.Spec
 	spec.NodeName, spec.Hostname, spec.EphemeralContainers, spec.Affinity = "", "", nil, nil
-	spec.Containers, spec.InitContainers = sizes(spec.Containers), sizes(spec.InitContainers)
+	spec.Containers = trimContainers(spec.Containers)
+	spec.InitContainers = trimContainers(spec.InitContainers)
+	// The outer Clone lets go of the memory of the volumes that are dropped.
 	spec.Volumes = slices.Clone(slices.DeleteFunc(slices.Clone(spec.Volumes), func(v corev1.Volume) bool {
 		return v.PersistentVolumeClaim == nil && v.HostPath == nil && v.EmptyDir == nil
 	}))
 	spec = t.specs.share(spec, (*corev1.PodSpec).Marshal)
-	if spec.NodeName = pod.Spec.NodeName; pod.Spec.Affinity != nil {
+	spec.NodeName = pod.Spec.NodeName
+	if pod.Spec.Affinity != nil {
 		// It is pooled by itself, since a DaemonSet's pods differ in nothing else.
 		spec.Affinity = new(t.affinities.share(*pod.Spec.Affinity, (*corev1.Affinity).Marshal))
 	}
@@ -52,7 +55,7 @@ func (t Trimmer) Trim(pod *corev1.Pod) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: meta, Spec: spec, Status: status}
 }
 
-func heeded(annotations map[string]string) (kept map[string]string) {
+func relevantAnnotations(annotations map[string]string) (kept map[string]string) {
 	for key, value := range annotations {
 		if strings.HasPrefix(key, autoscalerPrefix) || key == podrules.DoNotDisruptAnnotation || key == corev1.MirrorPodAnnotationKey {
 			if kept == nil {
@@ -64,7 +67,7 @@ func heeded(annotations map[string]string) (kept map[string]string) {
 	return kept
 }
 
-func sizes(containers []corev1.Container) (kept []corev1.Container) {
+func trimContainers(containers []corev1.Container) (kept []corev1.Container) {
 	for _, c := range containers {
 		kept = append(kept, corev1.Container{Name: c.Name, Resources: corev1.ResourceRequirements{Requests: c.Resources.Requests}, Ports: c.Ports, RestartPolicy: c.RestartPolicy})
 	}

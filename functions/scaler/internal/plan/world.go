@@ -8,17 +8,17 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/functions/scaler/internal/fit"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/fit"
 	"github.com/nodedrover/drover/shared/kube/nodemodel"
 	"github.com/nodedrover/drover/shared/records/autoscale"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/template/allocatable"
 )
 
-// provisioning is how long a new node has to be ready for pods.
-const provisioning = 15 * time.Minute
+// provisionTimeout is how long a new node has to be ready for pods.
+const provisionTimeout = 15 * time.Minute
 
 // A world is the cluster as a decision imagines it.
 type world struct {
@@ -26,13 +26,13 @@ type world struct {
 	plan    Plan
 	cluster *fit.Cluster
 	groups  []*group
-	// hosts are the real nodes, by instance id, and open those that take pods,
-	// with the nodes that are on their way.
+	// hosts are the real nodes, by instance id.
 	hosts map[string]*fit.Host
-	open  []*fit.Host
-	// present is how many of open are real, and working names the nodes that run
-	// more than DaemonSets.
-	present int
+	// open are the hosts that take pods. The first realOpen of them exist, and
+	// the rest are on their way.
+	open     []*fit.Host
+	realOpen int
+	// working names the nodes that run more than DaemonSets.
 	working map[string]bool
 	pending []*fit.Pod
 	daemons []*fit.Pod
@@ -44,16 +44,17 @@ type group struct {
 	state autoscale.State
 	// load counts the instances in each zone, in the order of Models.
 	load []int
-	// ready is the capacity that takes pods, and stuck the instances that do not yet.
-	ready     int32
-	stuck     []string
-	delivered []delivery
+	// ready is the capacity whose Nodes have finished starting.
+	ready int32
+	// notReady are the launched instances that have no Node, or one that is still starting.
+	notReady []string
+	newNodes []newNode
 }
 
 func newWorld(s Snapshot) *world {
 	w := &world{Snapshot: s, hosts: map[string]*fit.Host{}, working: map[string]bool{}}
 	for _, pod := range s.Pods {
-		if !daemon(pod) {
+		if !isDaemon(pod) {
 			w.working[pod.Spec.NodeName] = true
 		}
 	}
@@ -67,7 +68,7 @@ func newWorld(s Snapshot) *world {
 		w.groups = append(w.groups, &group{Group: g, state: g.State, load: make([]int, len(g.Models))})
 	}
 	byName := w.addNodes()
-	w.present = len(w.open)
+	w.realOpen = len(w.open)
 	for _, p := range wrapped[:len(s.Pods)] {
 		// A pod that has preempted others has its place, though it is not bound yet.
 		if h := byName[cmp.Or(p.Spec.NodeName, p.Status.NominatedNodeName)]; h != nil {
@@ -82,19 +83,27 @@ func newWorld(s Snapshot) *world {
 // Pending reports whether a pod calls for a node: the scheduler has found no place
 // for it, and it is not expendable.
 func Pending(pod *corev1.Pod) bool {
-	return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && !expendable(pod) && kube.DaemonSetOf(pod) == "" &&
-		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
-		})
+	if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil {
+		return false
+	}
+	if expendable(pod) || kube.DaemonSetOf(pod) != "" {
+		return false
+	}
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
+	})
 }
 
+// expendable reports whether a pod's priority is too low to get or keep a node.
+// The cutoff is Cluster Autoscaler's default.
 func expendable(pod *corev1.Pod) bool { return pod.Spec.Priority != nil && *pod.Spec.Priority < -10 }
 
+// daemonPod returns the pod that a DaemonSet would put on a new node.
 func daemonPod(set *appsv1.DaemonSet) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: set.Spec.Template.ObjectMeta, Spec: *set.Spec.Template.Spec.DeepCopy()}
 	pod.Namespace, pod.Name = set.Namespace, set.Name
 	for i, c := range pod.Spec.Containers {
-		// As admission does for a pod, but not for a template.
+		// Admission makes a missing request equal to its limit in a pod, but not in a template.
 		for name, limit := range c.Resources.Limits {
 			if _, set := c.Resources.Requests[name]; !set {
 				if pod.Spec.Containers[i].Resources.Requests == nil {
@@ -108,22 +117,28 @@ func daemonPod(set *appsv1.DaemonSet) *corev1.Pod {
 }
 
 func young(node *corev1.Node, now time.Time) bool {
-	return now.Sub(node.CreationTimestamp.Time) < provisioning
+	return now.Sub(node.CreationTimestamp.Time) < provisionTimeout
 }
 
-// starting reports whether a group's young node is not ready for pods yet. A
-// device plugin offers its resource a while after the node is Ready, and feature
-// labels come before its launch hook ends.
+func schedulable(node *corev1.Node) bool {
+	return kube.Ready(node) && !node.Spec.Unschedulable
+}
+
+// starting reports whether a group's new node is not ready for pods yet.
 func (w *world) starting(g *group, node *corev1.Node) bool {
 	awaited := g.state.Awaiting && !node.CreationTimestamp.Time.Before(g.state.Grew)
-	if !young(node, w.Now) && !awaited || node.Spec.Unschedulable {
+	isNew := young(node, w.Now) || awaited
+	if !isNew || node.Spec.Unschedulable {
 		return false
 	}
+	// Feature labels may still come until the launch hook ends.
 	if m, _ := g.Member(kube.InstanceID(node)); m.Launching() && !w.working[node.Name] {
 		return true
 	}
+	// A device plugin offers its resource a while after the node is Ready.
 	for _, name := range []corev1.ResourceName{allocatable.NVIDIAGPU, allocatable.AMDGPU, allocatable.Neuron} {
-		if len(g.Models) > 0 && amount(g.Models[0].Status.Allocatable, name) > 0 && amount(node.Status.Allocatable, name) == 0 {
+		expected := len(g.Models) > 0 && amount(g.Models[0].Status.Allocatable, name) > 0
+		if expected && amount(node.Status.Allocatable, name) == 0 {
 			return true
 		}
 	}
@@ -137,7 +152,7 @@ func amount(list corev1.ResourceList, name corev1.ResourceName) int64 {
 	return quantity.MilliValue()
 }
 
-// addNodes adds the real nodes. One that is starting is left to addComing.
+// addNodes adds the real nodes. One that is starting is left to addUpcomingNodes.
 func (w *world) addNodes() map[string]*fit.Host {
 	owners := map[string]*group{}
 	for _, g := range w.groups {
@@ -153,57 +168,61 @@ func (w *world) addNodes() map[string]*fit.Host {
 		}
 		h := w.cluster.Add(node)
 		byName[node.Name], w.hosts[id] = h, h
-		if g := owners[id]; g == nil || !g.going(id) {
+		if g := owners[id]; g == nil || !g.leaving(id) {
 			w.totals.add(node, 1)
-			if kube.Ready(node) && !node.Spec.Unschedulable && node.DeletionTimestamp == nil {
+			if schedulable(node) && node.DeletionTimestamp == nil {
 				w.open = append(w.open, h)
 			}
 		}
 	}
 	for _, g := range w.groups {
 		w.countMembers(g)
-		w.noteDeliveries(g)
+		w.findNewNodes(g)
 	}
 	return byName
 }
 
-// going reports whether an instance is on its way out of the group.
-func (g *group) going(id string) bool {
+// leaving reports whether an instance is on its way out of the group.
+func (g *group) leaving(id string) bool {
 	m, _ := g.Member(id)
-	return m.Leaving() || m.InStandby() || slices.Contains(g.state.Removing, id) && g.Asked || g.moving(id)
+	removalPending := g.Asked && slices.Contains(g.state.Removing, id)
+	return m.Leaving() || m.InStandby() || removalPending || g.disrupting(id)
 }
 
-func (g *group) moving(id string) bool {
-	return slices.ContainsFunc(g.Rollout.Disruptions, func(move groupstate.Disruption) bool { return move.Instance == id })
+// disrupting reports whether the groups function is taking the instance out.
+func (g *group) disrupting(id string) bool {
+	return slices.ContainsFunc(g.Rollout.Disruptions, func(d groupstate.Disruption) bool { return d.Instance == id })
 }
 
 func (w *world) countMembers(g *group) {
 	for _, m := range g.Members {
-		switch {
-		case !m.InService() && !m.Launching():
-		case w.hosts[m.ID] != nil:
-			g.ready += m.Weight
-			if zone := g.zone(m.Zone); zone >= 0 {
-				g.load[zone]++
-			}
-		default:
-			g.stuck = append(g.stuck, m.ID)
+		if !m.Launched() {
+			continue
+		}
+		if w.hosts[m.ID] == nil {
+			g.notReady = append(g.notReady, m.ID)
+			continue
+		}
+		g.ready += m.Weight
+		if zone := g.zone(m.Zone); zone >= 0 {
+			g.load[zone]++
 		}
 	}
 }
 
+// zone returns a zone's index in Models, or -1.
 func (g *group) zone(name string) int {
 	return slices.IndexFunc(g.Models, func(n *corev1.Node) bool { return n.Labels[corev1.LabelTopologyZone] == name })
 }
 
-// addComing adds the nodes that the groups are about to have.
-func (w *world) addComing() {
+// addUpcomingNodes adds the nodes that the groups are about to have.
+func (w *world) addUpcomingNodes() {
 	for _, g := range w.groups {
-		if len(g.Models) == 0 || w.Now.Before(g.state.Backoff.Until()) {
+		if len(g.Models) == 0 || w.backedOff(g) {
 			continue
 		}
 		missing := g.Desired - g.ready
-		for _, id := range g.stuck {
+		for _, id := range g.notReady {
 			if m, _ := g.Member(id); missing > 0 {
 				missing -= m.Weight
 				w.open = append(w.open, w.launch(g, max(g.zone(m.Zone), 0)))
@@ -224,6 +243,19 @@ func (g *group) weight() int32 {
 		return asg.Weight(p.LaunchTemplate.Overrides[0].WeightedCapacity)
 	}
 	return 1
+}
+
+// checkpoint returns a function that takes back the group's launches from now on,
+// and every placement of a pod.
+func (w *world) checkpoint(g *group) (undo func()) {
+	mark := w.cluster.Mark()
+	load := slices.Clone(g.load)
+	totals := w.totals
+	return func() {
+		w.cluster.Undo(mark)
+		g.load = load
+		w.totals = totals
+	}
 }
 
 // launch imagines a new node of the group, with its DaemonSet pods.

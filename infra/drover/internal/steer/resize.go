@@ -30,7 +30,7 @@ func Resize(ctx context.Context, client *kube.Client, g *asg.Group, size int32) 
 	if launched == g.Desired {
 		intents = nil
 	}
-	costs, err := costs(ctx, client)
+	costs, err := readCosts(ctx, client)
 	if err != nil {
 		return nil, fmt.Errorf("choose the nodes to remove: %w", err)
 	}
@@ -41,50 +41,71 @@ func Resize(ctx context.Context, client *kube.Client, g *asg.Group, size int32) 
 	return append(intents, intent.Intent{Kind: intent.Remove, Group: g.Name, Instances: chosen}), nil
 }
 
-// costs says, by instance, how much its removal would disturb. A node that is
-// already being drained costs least, so that a repeated command picks it again.
-func costs(ctx context.Context, client *kube.Client) (map[string]int, error) {
-	const protected = 1000
-	pods := map[string]int{}
+// protectedCost outweighs the pods of any node, so that a protected node goes last.
+const protectedCost = 1000
+
+// readCosts says, by instance, how much its removal would disturb. An instance
+// without a Node is left out, and so costs nothing.
+func readCosts(ctx context.Context, client *kube.Client) (map[string]int, error) {
+	podCosts := map[string]int{}
 	err := kube.Visit(ctx, client.Core.Pods("").List, metav1.ListOptions{}, func(pod *corev1.Pod) error {
-		if pod.Annotations[podrules.DoNotDisruptAnnotation] == "true" {
-			pods[pod.Spec.NodeName] += protected
-		} else if kube.DaemonSetOf(pod) == "" && !kube.Mirror(pod) && !kube.Finished(pod) {
-			pods[pod.Spec.NodeName]++
-		}
+		podCosts[pod.Spec.NodeName] += podCost(pod)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	nodes, err := client.Nodes(ctx, "")
+	if err != nil {
+		return nil, err
+	}
 	costs := map[string]int{}
 	for id, node := range kube.ByInstance(nodes) {
-		switch {
-		case drain.StatusOf(node).Phase != drain.None:
-			costs[id] = -1
-		case node.Annotations[podrules.DoNotDisruptAnnotation] == "true":
-			costs[id] = protected
-		case kube.Ready(node):
-			costs[id] = 1 + pods[node.Name]
-		}
+		costs[id] = nodeCost(node, podCosts[node.Name])
 	}
-	return costs, err
+	return costs, nil
 }
 
-// choose takes the cheapest instances, and of equals one from the fullest zone.
+func podCost(pod *corev1.Pod) int {
+	switch {
+	case podrules.ProtectsNode(pod):
+		return protectedCost
+	case podrules.MustMove(pod):
+		return 1
+	}
+	return 0
+}
+
+func nodeCost(node *corev1.Node, podCosts int) int {
+	switch {
+	case drain.StatusOf(node).Phase != drain.None:
+		// It costs least, so that a repeated command picks it again.
+		return -1
+	case podrules.NodeProtected(node):
+		return protectedCost
+	case kube.Ready(node):
+		return 1 + podCosts
+	}
+	return 0
+}
+
+// choose takes the cheapest instances that weigh no more than units together, and
+// of equals one from the fullest zone. Unlike the scaler it refuses no node, since
+// a person has asked for the size. The drain still respects whatever protects one.
 func choose(members []asg.Member, costs map[string]int, units int32) (chosen []string) {
-	left := slices.DeleteFunc(slices.Clone(members), func(m asg.Member) bool { return !m.InService() && !m.Launching() })
+	left := slices.DeleteFunc(slices.Clone(members), func(m asg.Member) bool { return !m.Launched() })
 	zones := map[string]int{}
 	for _, m := range left {
 		zones[m.Zone]++
 	}
 	for {
-		if left = slices.DeleteFunc(left, func(m asg.Member) bool { return m.Weight > units || slices.Contains(chosen, m.ID) }); len(left) == 0 {
+		left = slices.DeleteFunc(left, func(m asg.Member) bool { return m.Weight > units || slices.Contains(chosen, m.ID) })
+		if len(left) == 0 {
 			return chosen
 		}
 		m := slices.MinFunc(left, func(a, b asg.Member) int { return cmp.Or(costs[a.ID]-costs[b.ID], zones[b.Zone]-zones[a.Zone]) })
-		chosen, units = append(chosen, m.ID), units-m.Weight
+		chosen = append(chosen, m.ID)
+		units -= m.Weight
 		zones[m.Zone]--
 	}
 }

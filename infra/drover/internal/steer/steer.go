@@ -56,14 +56,14 @@ const (
 	Pending  Result = "pending"
 )
 
-// An Answer is the groups function's word on one intent.
+// An Answer is the groups function's reply to one intent.
 type Answer struct {
 	// ID is the intent's, and the key of its Outcome.
 	ID      string `json:"-"`
 	Group   string `json:"group"`
 	Result  Result `json:"result"`
 	Message string `json:"message"`
-	// OtherHardware is the Outcome's.
+	// OtherHardware is set when no instance type of this group takes the image.
 	OtherHardware bool `json:"-"`
 }
 
@@ -74,8 +74,10 @@ func Ask(ctx context.Context, account host.Account, limit time.Duration, intents
 	answers := make([]Answer, len(intents))
 	for i := range intents {
 		in := &intents[i]
-		// Intents are taken in order of time.
-		in.Actor, in.At, in.Reply = account.Caller, account.Clock.Now().Add(time.Duration(i)), true
+		in.Actor = account.Caller
+		in.Reply = true
+		// Intents are taken in order of time, so each is a nanosecond later than the last.
+		in.At = account.Clock.Now().Add(time.Duration(i))
 		answers[i] = Answer{ID: in.ID(), Group: in.Group, Result: Pending, Message: "stored, and not yet taken up; `drover status` follows it"}
 	}
 	err := intent.Submit(ctx, account.Table, eventbridge.NewFromConfig(account.AWS), account.Cluster(), intents...)

@@ -1,0 +1,87 @@
+package fit
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
+
+	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/template/allocatable"
+)
+
+// Volumes returns where each of a pod's volumes can be mounted, leaving out those
+// that can be anywhere. The keys of byClaim are namespace/name.
+func Volumes(pod *corev1.Pod, byClaim map[string]*corev1.NodeSelector) []*corev1.NodeSelector {
+	var volumes []*corev1.NodeSelector
+	for _, claim := range kube.Claims(pod) {
+		if where := byClaim[claim]; where != nil {
+			volumes = append(volumes, where)
+		}
+	}
+	return volumes
+}
+
+// Admits reports whether a node's labels and taints allow a pod with those volumes.
+// It looks neither at free room nor at other pods.
+func Admits(node *corev1.Node, pod *corev1.Pod, volumes []*corev1.NodeSelector) bool {
+	return newNodeRules(pod, volumes).objection(node) == ""
+}
+
+// nodeRules are what a pod demands of a Node's own labels and taints.
+type nodeRules struct {
+	affinity    nodeaffinity.RequiredNodeAffinity
+	tolerations []corev1.Toleration
+	volumes     []*corev1.NodeSelector
+}
+
+func newNodeRules(pod *corev1.Pod, volumes []*corev1.NodeSelector) nodeRules {
+	return nodeRules{affinity: nodeaffinity.GetRequiredNodeAffinity(pod), tolerations: pod.Spec.Tolerations, volumes: volumes}
+}
+
+func (r nodeRules) objection(node *corev1.Node) string {
+	if !r.matchesAffinity(node) {
+		return "its node selector or affinity does not match"
+	}
+	if taint, found := r.untoleratedTaint(node); found {
+		return "it does not tolerate the taint " + taint.ToString()
+	}
+	for _, where := range r.volumes {
+		if ok, _ := schedulinghelpers.MatchNodeSelectorTerms(node, where); !ok {
+			return "its volume is in another zone"
+		}
+	}
+	return ""
+}
+
+func (r nodeRules) matchesAffinity(node *corev1.Node) bool {
+	ok, _ := r.affinity.Match(node) // A term that cannot be parsed matches nothing.
+	return ok
+}
+
+func (r nodeRules) untoleratedTaint(node *corev1.Node) (corev1.Taint, bool) {
+	binding := func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
+	return schedulinghelpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, r.tolerations, binding, true)
+}
+
+// A Room is what is free on one node, for a caller that reads pods node by node. A
+// Cluster counts the same requests, but must be given every pod at the start.
+type Room struct{ free corev1.ResourceList }
+
+// RoomOn returns what the node's pods leave free. A finished pod takes nothing.
+func RoomOn(node *corev1.Node, pods []*corev1.Pod) *Room {
+	running := slices.DeleteFunc(slices.Clone(pods), kube.Finished)
+	return &Room{free: allocatable.Subtract(node.Status.Allocatable, allocatable.Requests(running...))}
+}
+
+// Reserve sets aside what the pod requests, or reports false and changes nothing.
+func (r *Room) Reserve(pod *corev1.Pod) bool {
+	requests := allocatable.Requests(pod)
+	if len(allocatable.Lacking(r.free, requests)) > 0 {
+		return false
+	}
+	r.free = allocatable.Subtract(r.free, requests)
+	return true
+}
