@@ -31,7 +31,8 @@ func (h *handler) report(ctx context.Context, changes []catalog.Change) error {
 			if groups[n] == nil {
 				order = append(order, n)
 			}
-			groups[n], texts = append(groups[n], change.Group), append(texts, n.text)
+			groups[n] = append(groups[n], change.Group)
+			texts = append(texts, n.text)
 		}
 		if len(texts) > 0 {
 			entries = append(entries, state.Entry{Actor: name, Group: change.Group, Message: strings.Join(texts, "; ")})

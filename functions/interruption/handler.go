@@ -56,7 +56,8 @@ func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.Raw
 		notices, err := read(m.Body, h.env.AWS.Region)
 		unread[m] = err
 		for _, n := range notices {
-			items, ids = append(items, item{notice: n, message: m}), append(ids, n.instance)
+			items = append(items, item{notice: n, message: m})
+			ids = append(ids, n.instance)
 		}
 	}
 	owners, err := h.owners(ctx, ids)
@@ -114,7 +115,8 @@ func (h *handler) cordon(ctx context.Context, items []item) {
 	if len(changed) > 0 {
 		metric.Put(h.env, metric.Interruptions, len(changed))
 	}
-	if err = errors.Join(err, failed); err != nil {
+	err = errors.Join(err, failed)
+	if err != nil {
 		h.env.Log.Warn("cannot cordon every node yet", "error", err)
 		toQueue = append(toQueue, requested...)
 	}

@@ -57,13 +57,18 @@ func read(body []byte, region string) ([]notice, error) {
 			n.deadline = event.Time.Add(afterEnd) // Hibernation starts at once.
 		}
 	case detail.DetailType():
-		if n.reason = "capacity reservation interruption"; !detail.Termination.IsZero() {
+		n.reason = "capacity reservation interruption"
+		if !detail.Termination.IsZero() {
 			n.deadline = detail.Termination
 		}
 	case events.RebalanceRecommended{}.DetailType():
-		n.kind, n.reason, n.deadline = atRisk, "EC2 recommends rebalancing", time.Time{}
+		n.kind = atRisk
+		n.reason = "EC2 recommends rebalancing"
+		n.deadline = time.Time{}
 	case events.StateChanged{}.DetailType():
-		n.kind, n.reason, n.deadline = ended, "its instance is off", event.Time.Add(afterEnd)
+		n.kind = ended
+		n.reason = "its instance is off"
+		n.deadline = event.Time.Add(afterEnd)
 	default:
 		return nil, fmt.Errorf("no event of the type %q is expected here", event.DetailType)
 	}

@@ -26,7 +26,8 @@ func (h *handler) owners(ctx context.Context, ids []string) (map[string]owner, e
 	defer cancel()
 	described, _ := instance.ByID(quick, h.ec2, ids...)
 	adoptsByTags := slices.ContainsFunc(h.env.Config.NodeGroups, func(g config.NodeGroup) bool { return g.Adopted() && g.Adopt.Name == "" })
-	owners, known := map[string]owner{}, map[string]instance.Instance{}
+	owners := map[string]owner{}
+	known := map[string]instance.Instance{}
 	for _, i := range described {
 		known[i.ID] = i
 	}

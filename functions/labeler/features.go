@@ -60,7 +60,8 @@ func (h *handler) evaluator(ctx context.Context, targets []target, all bool) (*e
 // describe reports false for a node whose instance EC2 does not list.
 func (e *evaluator) describe(node *corev1.Node) (feature.Node, bool) {
 	facts, listed := e.facts[kube.InstanceID(node)]
-	facts.Node, facts.Now = node, e.now
+	facts.Node = node
+	facts.Now = e.now
 	return feature.Node{BuiltIn: builtin.Discover(facts, e.settings), Published: e.inputs.Features[node.Name]}, listed
 }
 
@@ -77,14 +78,19 @@ func (h *handler) write(ctx context.Context, e *evaluator, targets []target) err
 		}
 	}
 	return h.env.Clock.Each(len(targets), kube.Parallel, func(i int) (err error) {
-		t, known := targets[i], targets[i].node.Annotations[names.Labelled] != ""
+		t := targets[i]
+		labelledBefore := t.node.Annotations[names.Labelled] != ""
+		own := func(n *corev1.Node) { applyGroup(n, t.spec) }
 		var wrote bool
-		if own := func(n *corev1.Node) { applyGroup(n, t.spec) }; outputs[i] != nil {
+		if outputs[i] != nil {
 			wrote, err = live.Publish(ctx, h.kube, t.node, *outputs[i], e.settings.Restrictions.AllowOverwrite, own)
-		} else if wrote, err = h.kube.PatchNode(ctx, t.node, own); errors.Is(err, kube.ErrNodeGone) {
-			return nil
+		} else {
+			wrote, err = h.kube.PatchNode(ctx, t.node, own)
+			if errors.Is(err, kube.ErrNodeGone) {
+				return nil
+			}
 		}
-		if wrote && known {
+		if wrote && labelledBefore {
 			h.env.Log.Info(t.node.Name+": its labels, taints or resources have changed", "group", t.spec.Name)
 		}
 		return err

@@ -27,13 +27,13 @@ type handler struct {
 	kube   *kube.Client
 	groups *asg.Directory
 	facts  *builtin.Reader
-	// said holds the warnings that this environment has logged.
-	said map[string]bool
+	// warned holds the warnings that this environment has logged.
+	warned map[string]bool
 }
 
 func newHandler(env function.Env) *handler {
 	return &handler{
-		env: env, kube: kube.New(env), facts: builtin.NewReader(ec2.NewFromConfig(env.AWS), env.Clock), said: map[string]bool{},
+		env: env, kube: kube.New(env), facts: builtin.NewReader(ec2.NewFromConfig(env.AWS), env.Clock), warned: map[string]bool{},
 		groups: asg.NewDirectory(autoscaling.NewFromConfig(env.AWS), env.Config, env.Clock),
 	}
 }
@@ -138,8 +138,8 @@ func (h *handler) read(ctx context.Context, joined []kube.Lookup, all bool) (*as
 // warn says each thing once, since every tick would say it again for every node.
 func (h *handler) warn(message string) {
 	const remembered = 500
-	if !h.said[message] && len(h.said) < remembered {
-		h.said[message] = true
+	if !h.warned[message] && len(h.warned) < remembered {
+		h.warned[message] = true
 		h.env.Log.Warn(message)
 	}
 }

@@ -28,19 +28,20 @@ func (h *handler) deploy(ctx context.Context, r *request) error {
 	admitted := access.NewEntries(h.env, h.eks)
 	var past history
 	err := h.await(ctx, &r.Progress, wait{
-		limit: deployLimit, patience: patience,
+		limit: deployLimit, failureGrace: failureGrace,
 		reminder: events.ConfigurationChanged{Cluster: h.env.Cluster(), Digest: digest},
 		begin: func(ctx context.Context) (err error) {
-			if past, err = h.recall(ctx, r); err != nil || past.Answered {
+			past, err = h.openHistory(ctx, r)
+			if err != nil || past.Answered {
 				return err
 			}
 			return deployment.Switch(ctx, h.table, deployment.Deployment{Digest: digest})
 		},
-		look: func(ctx context.Context) (look, error) {
+		check: func(ctx context.Context) (findings, error) {
 			if past.Answered {
-				return look{}, nil
+				return findings{}, nil
 			}
-			return h.lookAtDeploy(ctx, digest, admitted)
+			return h.checkDeploy(ctx, digest, admitted)
 		},
 	})
 	switch {
@@ -58,34 +59,36 @@ func (h *handler) deploy(ctx context.Context, r *request) error {
 	case err == nil:
 		h.env.Log.Info("every group follows the new configuration")
 	}
-	h.remember(ctx, r, err)
+	h.recordAnswer(ctx, r, err)
 	return err
 }
 
-func (h *handler) lookAtDeploy(ctx context.Context, digest string, admitted *access.Entries) (look, error) {
+func (h *handler) checkDeploy(ctx context.Context, digest string, admitted *access.Entries) (findings, error) {
 	if ours := h.env.Config.Digest(); ours != digest {
-		return look{}, fmt.Errorf("the deploy is of configuration %s, and the functions have %s", digest, ours)
+		return findings{}, fmt.Errorf("the deploy is of configuration %s, and the functions have %s", digest, ours)
 	}
 	builds, err := built.Builds.Index(ctx, h.table)
 	if err != nil {
-		return look{}, err
+		return findings{}, err
 	}
 	s := snapshot{config: h.env.Config, digest: digest, builds: builds}
 	// The entries come first, since a group launches as soon as it has a build.
 	if err := admitted.Ensure(ctx, s.nodeRoles()); err != nil {
-		return look{}, err
+		return findings{}, err
 	}
-	if s.records, err = groupstate.States.Index(ctx, h.table); err != nil {
-		return look{}, err
+	s.records, err = groupstate.States.Index(ctx, h.table)
+	if err != nil {
+		return findings{}, err
 	}
-	if s.groups, err = asg.Discover(ctx, h.groups, h.env.Config); err != nil {
-		return look{}, err
+	s.groups, err = asg.Discover(ctx, h.groups, h.env.Config)
+	if err != nil {
+		return findings{}, err
 	}
 	return s.unreconciled(), nil
 }
 
-// recall starts the request's history, or takes it up again.
-func (h *handler) recall(ctx context.Context, r *request) (past history, err error) {
+// openHistory starts the request's history, or takes it up again.
+func (h *handler) openHistory(ctx context.Context, r *request) (past history, err error) {
 	err = histories.Update(ctx, h.table, historyID, func(stored *history) error {
 		if stored.Request != r.RequestID && stored.Started.After(r.Progress.Started) {
 			past = history{Request: stored.Request, Started: r.Progress.Started, Answered: true}
@@ -103,8 +106,8 @@ func (h *handler) recall(ctx context.Context, r *request) (past history, err err
 	return past, err
 }
 
-// remember lets a repeat of the request give the same answer and switch nothing.
-func (h *handler) remember(ctx context.Context, r *request, failure error) {
+// recordAnswer lets a repeat of the request give the same answer and switch nothing.
+func (h *handler) recordAnswer(ctx context.Context, r *request, failure error) {
 	err := histories.Update(ctx, h.table, historyID, func(stored *history) error {
 		if stored.Request != r.RequestID {
 			return nil
@@ -122,9 +125,9 @@ func (h *handler) remember(ctx context.Context, r *request, failure error) {
 	}
 }
 
-// goBack stops the groups function from acting on a configuration that failed.
+// revertDeployment stops the groups function from acting on a configuration that failed.
 // It acts again once CloudFormation has restored the old one.
-func (h *handler) goBack(ctx context.Context, r request) {
+func (h *handler) revertDeployment(ctx context.Context, r request) {
 	old := r.OldResourceProperties
 	if r.RequestType != cfn.RequestUpdate || old.Cluster != h.env.Cluster() || old.Digest == "" {
 		return

@@ -25,12 +25,12 @@ import (
 	"github.com/nodedrover/drover/shared/platform/state"
 )
 
-// shift is how long one invocation waits. The rest of its time is for
-// answering or handing over. The longest wait takes 11 shifts, and Lambda cuts
+// invocationBudget is how long one invocation waits. The rest of its time is for
+// answering or handing over. The longest wait takes 11 invocations, and Lambda cuts
 // off a chain of about 16 invocations.
-const shift = timeout - time.Minute
+const invocationBudget = timeout - time.Minute
 
-// errHandOver ends a shift whose work is not done.
+// errHandOver ends an invocation whose work is not done, so that another carries on.
 var errHandOver = errors.New("the invocation's time is up")
 
 type handler struct {
@@ -63,7 +63,8 @@ func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.Raw
 		err = h.work(ctx, &r)
 	}
 	if errors.Is(err, errHandOver) {
-		if err = h.handOver(ctx, r); err == nil {
+		err = h.handOver(ctx, r)
+		if err == nil {
 			return nil, nil
 		}
 	}
@@ -71,13 +72,13 @@ func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.Raw
 		h.env.Log.Error("the stack's "+string(r.RequestType)+" failed", "reason", err)
 	}
 	if err != nil && !errors.Is(err, errSuperseded) {
-		h.goBack(ctx, r)
+		h.revertDeployment(ctx, r)
 	}
 	// Lambda tries again when the answer did not arrive.
 	return nil, h.answer(ctx, r, err)
 }
 
-// work returns within a shift, whatever happens: CloudFormation would wait
+// work returns within invocationBudget, whatever happens: CloudFormation would wait
 // most of an hour for an invocation that died.
 func (h *handler) work(ctx context.Context, r *request) (err error) {
 	defer func() {
@@ -90,7 +91,7 @@ func (h *handler) work(ctx context.Context, r *request) (err error) {
 			panic(cause) // Not a fault: the sandbox is ending the invocation.
 		}
 	}()
-	ctx, cancel := h.env.Clock.WithTimeout(ctx, shift)
+	ctx, cancel := h.env.Clock.WithTimeout(ctx, invocationBudget)
 	defer cancel()
 	if r.Progress.Started.IsZero() {
 		r.Progress.Started = h.env.Clock.Now()

@@ -37,9 +37,9 @@ type properties struct{ Cluster, Digest string }
 
 type progress struct {
 	Started time.Time
-	// FailingSince is when the current run of looks that found a failure began.
+	// FailingSince is when the current run of checks that found a failure began.
 	FailingSince time.Time `json:",omitzero"`
-	// Pending is what the last look was still waiting for.
+	// Pending is what the last check was still waiting for.
 	Pending string `json:",omitzero"`
 }
 
@@ -57,7 +57,9 @@ func encodeAnswer(r request, cluster string, failure error) ([]byte, error) {
 	}
 	var reason []rune
 	if failure != nil {
-		response.Status, response.Reason, reason = cfn.StatusFailed, failure.Error(), []rune(failure.Error())
+		response.Status = cfn.StatusFailed
+		response.Reason = failure.Error()
+		reason = []rune(failure.Error())
 	}
 	for {
 		body, err := json.Marshal(response)
@@ -76,7 +78,8 @@ func (h *handler) answer(ctx context.Context, r request, failure error) error {
 	}
 	const attempts = 4
 	for attempt := 1; ; attempt++ {
-		if err = h.put(ctx, r.ResponseURL, body); err == nil {
+		err = h.put(ctx, r.ResponseURL, body)
+		if err == nil {
 			return nil
 		}
 		if attempt == attempts || h.env.Clock.Sleep(ctx, time.Second) != nil {

@@ -37,14 +37,14 @@ func (s snapshot) nodeRoles() []access.Role {
 	return roles
 }
 
-func (s snapshot) unreconciled() look {
-	var l look
+func (s snapshot) unreconciled() findings {
+	var f findings
 	refused := map[string]bool{}
 	for _, refusal := range s.groups.Refused {
 		refused[refusal.NodeGroup] = true
 		// Tags may match more than was meant; a name cannot.
 		if spec := s.config.NodeGroup(refusal.NodeGroup); asg.NameOf(s.config, spec) != "" {
-			l.failed = append(l.failed, refusal.Error())
+			f.failed = append(f.failed, refusal.Error())
 		}
 	}
 	for i := range s.config.NodeGroups {
@@ -53,36 +53,38 @@ func (s snapshot) unreconciled() look {
 		switch {
 		case name == "":
 			for _, g := range s.groups.Of(spec.Name) {
-				s.examine(&l, spec, g.Name)
+				s.examine(&f, spec, g.Name)
 			}
 		case refused[spec.Name]:
+			continue // The refusal is among the failures already.
 		case spec.Adopted() && s.groups.Group(name) == nil:
-			l.failed = append(l.failed, "there is no Auto Scaling group "+name+" for NodeGroup "+spec.Name+" to adopt")
+			f.failed = append(f.failed, "there is no Auto Scaling group "+name+" for NodeGroup "+spec.Name+" to adopt")
 		default:
-			s.examine(&l, spec, name)
+			s.examine(&f, spec, name)
 		}
 	}
 	for _, g := range s.groups.Strays {
 		if !g.Deleting() {
-			l.waiting = append(l.waiting, g.Name+" is being released"+because(s.records[g.Name].Value))
+			f.waiting = append(f.waiting, g.Name+" is being released"+because(s.records[g.Name].Value))
 		}
 	}
-	slices.Sort(l.waiting)
-	return l
+	slices.Sort(f.waiting)
+	return f
 }
 
-func (s snapshot) examine(l *look, spec *config.NodeGroup, name string) {
-	build, record := s.builds[name].Value, s.records[name].Value
+func (s snapshot) examine(f *findings, spec *config.NodeGroup, name string) {
+	build := s.builds[name].Value
+	record := s.records[name].Value
 	needsBuild := len(s.config.Selector(spec)) > 0
 	switch {
 	case needsBuild && build.Digest != s.digest:
-		l.waiting = append(l.waiting, name+" has no launch templates yet")
+		f.waiting = append(f.waiting, name+" has no launch templates yet")
 	case needsBuild && build.Error != "":
-		l.failed = append(l.failed, name+": "+build.Error)
+		f.failed = append(f.failed, name+": "+build.Error)
 	case record.Error != "" && record.FailedDigest == s.digest:
-		l.failed = append(l.failed, name+": "+record.Error)
+		f.failed = append(f.failed, name+": "+record.Error)
 	case record.AppliedDigest != s.digest || s.groups.Group(name) == nil:
-		l.waiting = append(l.waiting, name+" is being set up"+because(record))
+		f.waiting = append(f.waiting, name+" is being set up"+because(record))
 	}
 }
 

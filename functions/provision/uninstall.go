@@ -21,40 +21,40 @@ const uninstallLimit = 42 * time.Minute
 // on releasing, so deleting it again takes up from there.
 func (h *handler) uninstall(ctx context.Context, r *request) error {
 	return h.await(ctx, &r.Progress, wait{
-		limit: uninstallLimit, patience: patience,
+		limit: uninstallLimit, failureGrace: failureGrace,
 		reminder: events.IntentSubmitted{Cluster: h.env.Cluster()},
 		begin: func(ctx context.Context) error {
-			if _, err := h.recall(ctx, r); err != nil {
+			if _, err := h.openHistory(ctx, r); err != nil {
 				return err
 			}
 			return deployment.Switch(ctx, h.table, deployment.Deployment{Digest: h.env.Config.Digest(), Uninstall: true})
 		},
-		look: h.lookAtUninstall,
+		check: h.checkUninstall,
 	})
 }
 
-func (h *handler) lookAtUninstall(ctx context.Context) (look, error) {
+func (h *handler) checkUninstall(ctx context.Context) (findings, error) {
 	records, err := groupstate.States.Index(ctx, h.table)
 	if err != nil {
-		return look{}, err
+		return findings{}, err
 	}
 	// To a configuration without groups, all that drover still holds are strays.
 	held, err := asg.Discover(ctx, h.groups, &config.Config{Cluster: h.env.Config.Cluster})
 	if err != nil {
-		return look{}, err
+		return findings{}, err
 	}
 	unreleased := slices.Collect(maps.Keys(records))
 	for _, g := range held.Strays {
 		unreleased = append(unreleased, g.Name)
 	}
 	slices.Sort(unreleased)
-	var l look
+	var f findings
 	for _, name := range slices.Compact(unreleased) {
-		l.waiting = append(l.waiting, name+" is not released yet"+because(records[name].Value))
+		f.waiting = append(f.waiting, name+" is not released yet"+because(records[name].Value))
 	}
-	if len(l.waiting) > 0 {
-		return l, nil
+	if len(f.waiting) > 0 {
+		return f, nil
 	}
-	l.waiting, err = cleanup.Run(ctx, h.env)
-	return l, err
+	f.waiting, err = cleanup.Run(ctx, h.env)
+	return f, err
 }

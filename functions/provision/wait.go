@@ -13,31 +13,31 @@ import (
 )
 
 const (
-	// patience is how long a failure may last. A new role's permissions take
+	// failureGrace is how long a failure may last. A new role's permissions take
 	// time to spread, and a group's first build can precede its first image.
-	patience = 3 * time.Minute
+	failureGrace = 3 * time.Minute
 	// remindEvery makes up for an event that was lost, or that reached a
 	// function before its new configuration did.
 	remindEvery = time.Minute
 )
 
-// A look is what stands between a request and its end, in sentences.
-type look struct {
+// findings say, in sentences, what keeps a request from being finished.
+type findings struct {
 	// waiting is what should pass by itself, and failed what should not.
 	waiting, failed []string
 }
 
-func (l look) String() string { return strings.Join(slices.Concat(l.failed, l.waiting), "; ") }
+func (f findings) String() string { return strings.Join(slices.Concat(f.failed, f.waiting), "; ") }
 
-// A wait repeats a look until it finds nothing.
+// A wait repeats a check until it finds nothing.
 type wait struct {
 	limit time.Duration
-	// patience is how long the looks may keep finding a failure.
-	patience time.Duration
+	// failureGrace is how long the checks may keep finding a failure.
+	failureGrace time.Duration
 	// begin makes the request known, and must be harmless to repeat.
 	begin    func(context.Context) error
 	reminder events.Detail
-	look     func(context.Context) (look, error)
+	check    func(context.Context) (findings, error)
 }
 
 // await returns nil, errHandOver, or an error that says what is unfinished.
@@ -45,23 +45,24 @@ func (h *handler) await(ctx context.Context, p *progress, w wait) error {
 	var reminded time.Time
 	for {
 		var (
-			l   look
+			f   findings
 			err error
 		)
 		if now := h.env.Clock.Now(); now.Sub(reminded) >= remindEvery {
-			if err = h.remind(ctx, w); err == nil {
+			err = h.remind(ctx, w)
+			if err == nil {
 				reminded = now
 			}
 		}
 		if err == nil {
-			l, err = w.look(ctx)
+			f, err = w.check(ctx)
 		}
 		if err != nil && ctx.Err() == nil {
-			l = look{failed: []string{err.Error()}}
+			f = findings{failed: []string{err.Error()}}
 		} else if err != nil {
-			l = look{waiting: []string{"AWS is slow to answer: " + err.Error()}}
+			f = findings{waiting: []string{"AWS is slow to answer: " + err.Error()}}
 		}
-		if done, err := h.judge(p, w, l); done {
+		if done, err := h.conclude(p, w, f); done {
 			return err
 		}
 		// Most deploys end within seconds; a long one need not be read as often.
@@ -79,9 +80,11 @@ func (h *handler) remind(ctx context.Context, w wait) error {
 	return events.Publish(ctx, h.bus, w.reminder)
 }
 
-func (h *handler) judge(p *progress, w wait, l look) (done bool, err error) {
-	now, pending := h.env.Clock.Now(), l.String()
-	if len(l.failed) == 0 {
+// conclude reports whether the wait is over and, if it has failed, why.
+func (h *handler) conclude(p *progress, w wait, f findings) (done bool, err error) {
+	now := h.env.Clock.Now()
+	pending := f.String()
+	if len(f.failed) == 0 {
 		p.FailingSince = time.Time{}
 	} else if p.FailingSince.IsZero() {
 		p.FailingSince = now
@@ -89,13 +92,14 @@ func (h *handler) judge(p *progress, w wait, l look) (done bool, err error) {
 	switch {
 	case pending == "":
 		return true, nil
-	case len(l.failed) > 0 && now.Sub(p.FailingSince) >= w.patience:
-		return true, errors.New(strings.Join(l.failed, "; "))
+	case len(f.failed) > 0 && now.Sub(p.FailingSince) >= w.failureGrace:
+		return true, errors.New(strings.Join(f.failed, "; "))
 	case now.Sub(p.Started) >= w.limit:
 		return true, fmt.Errorf("not finished after %.0f minutes: %s", w.limit.Minutes(), pending)
 	}
-	// An asynchronous payload has a size limit, and a log line a reader.
-	if pending = fmt.Sprintf("%.1000s", pending); pending != p.Pending {
+	// The text goes into the next invocation's payload, whose size is limited, and into the log.
+	pending = fmt.Sprintf("%.1000s", pending)
+	if pending != p.Pending {
 		h.env.Log.Info("CloudFormation is waiting: " + pending)
 	}
 	p.Pending = pending

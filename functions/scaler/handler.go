@@ -107,7 +107,8 @@ func (h *handler) scan(ctx context.Context, shrink bool) error {
 	// The write is conditional, so of two scans that overlap only one asks for anything.
 	for _, g := range s.Groups {
 		record := records[g.Name]
-		record.ID, record.Value = g.Name, p.States[g.Name]
+		record.ID = g.Name
+		record.Value = p.States[g.Name]
 		if _, err := autoscale.States.Put(ctx, h.table, &record); errors.Is(err, state.ErrConflict) {
 			return nil
 		} else if err != nil {

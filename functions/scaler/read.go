@@ -94,7 +94,8 @@ func (h *handler) readCluster(ctx context.Context, s *plan.Snapshot) (err error)
 	if err != nil {
 		return err
 	}
-	if s.Nodes, err = h.kube.Nodes(ctx, ""); err != nil {
+	s.Nodes, err = h.kube.Nodes(ctx, "")
+	if err != nil {
 		return err
 	}
 	if slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool { return len(kube.Claims(pod)) > 0 }) {
@@ -111,7 +112,8 @@ func (h *handler) readGroups(ctx context.Context, set *asg.Set, r records, nodes
 		g := plan.Group{Group: found, State: r.scaling[found.Name].Value, Rollout: r.rollouts[found.Name].Value}
 		g.Asked = slices.ContainsFunc(r.intents, func(i intent.Intent) bool { return i.Group == g.Name })
 		if g.Launched() < g.Desired {
-			if g.Failure, err = asg.LastFailure(ctx, h.scaling, g.Name); err != nil {
+			g.Failure, err = asg.LastFailure(ctx, h.scaling, g.Name)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -174,7 +176,8 @@ func sample(g *asg.Group, instanceType string, nodes map[string]*corev1.Node) (n
 
 // readOwners says which of the pods' controllers still replace a pod.
 func (h *handler) readOwners(ctx context.Context, pods []*corev1.Pod) (map[types.UID]bool, error) {
-	owners, kinds := map[types.UID]bool{}, plan.OwnerKinds()
+	owners := map[types.UID]bool{}
+	kinds := plan.OwnerKinds()
 	for _, pod := range pods {
 		owner := metav1.GetControllerOfNoCopy(pod)
 		if owner == nil {

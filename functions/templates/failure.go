@@ -18,17 +18,19 @@ func fromAWS(err error) bool {
 	return called
 }
 
-// passing reports whether an error says nothing of the group itself: AWS gave
+// transient reports whether an error says nothing of the group itself: AWS gave
 // no answer, was busy, or had not caught up. Its record then stays as it is.
-func passing(err error) bool {
+func transient(err error) bool {
 	_, retried := errors.AsType[*retry.MaxAttemptsError](err)
-	return retried || errors.Is(err, errNotYet) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) ||
-		fromAWS(err) && (awserr.Code(err) == "" || awserr.IsNotFound(err))
+	outOfTime := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
+	unanswered := fromAWS(err) && awserr.Code(err) == ""
+	lagging := errors.Is(err, errNotYet) || (fromAWS(err) && awserr.IsNotFound(err))
+	return retried || outOfTime || unanswered || lagging
 }
 
-// lasting spells an error without what differs from call to call, so that it is
+// stableMessage spells an error without what differs from call to call, so that it is
 // stored and reported once.
-func lasting(err error) string {
+func stableMessage(err error) string {
 	if err == nil {
 		return ""
 	}

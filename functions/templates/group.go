@@ -26,7 +26,7 @@ type group struct {
 func (g *group) last() built.Build { return g.survey.Builds[g.Name].Value }
 
 // build fails when a call did, so that Lambda tries again. A group that cannot
-// be drawn is no failure: its record says why, and trying again would not help.
+// be rendered is no failure: its record says why, and trying again would not help.
 func (g *group) build(ctx context.Context) error {
 	if err := g.awaitLastBuild(ctx); err != nil {
 		return err
@@ -39,10 +39,13 @@ func (g *group) build(ctx context.Context) error {
 	if err == nil {
 		next, err = g.realize(ctx, b)
 	}
-	if passing(err) {
+	if transient(err) {
 		return err
 	}
-	next.NodeGroup, next.Digest, next.Warnings, next.Error = g.Spec.Name, g.survey.Digest, b.Warnings, lasting(err)
+	next.NodeGroup = g.Spec.Name
+	next.Digest = g.survey.Digest
+	next.Warnings = b.Warnings
+	next.Error = stableMessage(err)
 	next.Verdicts = g.verdicts()
 	if err != nil {
 		next.Awaited = nil
@@ -115,10 +118,12 @@ func record(t desired.Template, id string, number int64) built.Template {
 
 func (g *group) save(ctx context.Context, next built.Build) (err error) {
 	last := g.last()
-	if next.Known, err = g.known(ctx, next); err != nil {
+	next.Known, err = g.known(ctx, next)
+	if err != nil {
 		return err
 	}
-	if next.Launches, err = g.launches(ctx, next); err != nil {
+	next.Launches, err = g.launches(ctx, next)
+	if err != nil {
 		return err
 	}
 	// A version that has fallen out of use is not worth a write by itself.
@@ -127,7 +132,8 @@ func (g *group) save(ctx context.Context, next built.Build) (err error) {
 		next.Known = last.Known
 	}
 	stored := g.survey.Builds[g.Name]
-	stored.ID, stored.Value = g.Name, next
+	stored.ID = g.Name
+	stored.Value = next
 	wrote, err := built.Builds.Put(ctx, g.table, &stored)
 	if err != nil || !wrote {
 		return err

@@ -100,7 +100,8 @@ func (h *handler) rebuild(ctx context.Context, from string, r *result) (rest str
 		var overtaken bool
 		var passErr error
 		from, overtaken, passErr = p.run(ctx, from, stop)
-		if err = errors.Join(err, passErr); !overtaken || attempt == attempts {
+		err = errors.Join(err, passErr)
+		if !overtaken || attempt == attempts {
 			return from, err
 		}
 	}

@@ -25,9 +25,9 @@ type pass struct {
 	deployed bool
 	// profiles holds the outcome for each instance profile that needed making.
 	profiles map[string]error
-	// patience is how much longer the pass may wait for EC2 to show what it made.
-	patience time.Duration
-	result   *result
+	// waitBudget is how much longer the pass may wait for EC2 to show what it made.
+	waitBudget time.Duration
+	result     *result
 }
 
 // newPass returns nil and no error when this is no time to build.
@@ -36,8 +36,9 @@ func (h *handler) newPass(ctx context.Context, r *result) (*pass, error) {
 	if err != nil || active.Uninstall {
 		return nil, err
 	}
-	p := &pass{handler: h, profiles: map[string]error{}, patience: 30 * time.Second, result: r}
-	if p.survey, err = desired.Read(ctx, h.env, h.sources); err != nil {
+	p := &pass{handler: h, profiles: map[string]error{}, waitBudget: 30 * time.Second, result: r}
+	p.survey, err = desired.Read(ctx, h.env, h.sources)
+	if err != nil {
 		return nil, err
 	}
 	if info := p.survey.Cluster; !info.Active() {
@@ -45,10 +46,12 @@ func (h *handler) newPass(ctx context.Context, r *result) (*pass, error) {
 		return nil, nil
 	}
 	p.deployed = active.InForce(p.survey.Digest)
-	if p.records, err = catalog.Read(ctx, h.table); err != nil {
+	p.records, err = catalog.Read(ctx, h.table)
+	if err != nil {
 		return nil, err
 	}
-	if p.owned, err = existing.Owned(ctx, h.ec2, h.env.Cluster()); err != nil {
+	p.owned, err = existing.Owned(ctx, h.ec2, h.env.Cluster())
+	if err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -60,7 +63,10 @@ func (h *handler) newPass(ctx context.Context, r *result) (*pass, error) {
 func (p *pass) run(ctx context.Context, from string, stop time.Time) (rest string, overtaken bool, err error) {
 	// Each group costs a read of its versions. EC2 allows a burst of 100 and then 20 a
 	// second, of which half is left for others.
-	const burst, pace = 50, 100 * time.Millisecond
+	const (
+		burst = 50
+		pace  = 100 * time.Millisecond
+	)
 	var failures []error
 	for n, target := range p.survey.Targets {
 		if target.Name < from {

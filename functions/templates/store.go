@@ -24,7 +24,8 @@ import (
 func (g *group) store(ctx context.Context, t desired.Template) (id string, number int64, err error) {
 	own, exists := g.template(t.Name)
 	if !exists {
-		if id, number, err = g.createTemplate(ctx, t); !awserr.IsAlreadyExists(err) {
+		id, number, err = g.createTemplate(ctx, t)
+		if !awserr.IsAlreadyExists(err) {
 			return id, number, err
 		}
 		// Another pass has just made it, or it is somebody else's.
@@ -159,10 +160,10 @@ func (g *group) awaitLastBuild(ctx context.Context) error {
 func (g *group) await(ctx context.Context, seen func() (bool, error)) error {
 	for pause := time.Second; ; pause *= 2 {
 		ok, err := seen()
-		if ok || err != nil || pause > min(8*time.Second, g.patience) {
+		if ok || err != nil || pause > min(8*time.Second, g.waitBudget) {
 			return err
 		}
-		g.patience -= pause
+		g.waitBudget -= pause
 		if err := g.env.Clock.Sleep(ctx, pause); err != nil {
 			return err
 		}

@@ -25,7 +25,7 @@ func (a *Adopt) Matches(name string, tags map[string]string) bool {
 		return a.Name == name
 	}
 	for key, want := range a.Tags {
-		if got, ok := tags[key]; !ok || want != "" && got != want {
+		if got, ok := tags[key]; !ok || (want != "" && got != want) {
 			return false
 		}
 	}

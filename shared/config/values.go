@@ -39,7 +39,7 @@ func (c Count) MarshalText() ([]byte, error) {
 func (c *Count) UnmarshalText(text []byte) error {
 	digits, percent := strings.CutSuffix(string(text), "%")
 	n, err := strconv.Atoi(digits)
-	if err != nil || n < 1 || percent && n > 100 {
+	if err != nil || n < 1 || (percent && n > 100) {
 		return errors.New("want a whole number from 1, or a percentage from 1% to 100%")
 	}
 	*c = Count{n, percent}

@@ -32,7 +32,8 @@ func Tracking(o nfd.Output) map[string]string {
 		for key := range entries {
 			keys = append(keys, strings.TrimPrefix(key, nfd.Prefix))
 		}
-		if slices.Sort(keys); len(keys) > 0 {
+		slices.Sort(keys)
+		if len(keys) > 0 {
 			tracking[annotation] = strings.Join(slices.Compact(keys), ",")
 		}
 	}
@@ -80,7 +81,8 @@ func Apply(node *corev1.Node, o nfd.Output, overwrite bool) {
 
 	tracking := Tracking(taken)
 	bare := slices.Concat(slices.Collect(maps.Keys(taken.Labels)), slices.Collect(maps.Keys(taken.Annotations)))
-	if bare = slices.DeleteFunc(bare, func(key string) bool { return strings.Contains(key, "/") }); len(bare) > 0 {
+	bare = slices.DeleteFunc(bare, func(key string) bool { return strings.Contains(key, "/") })
+	if len(bare) > 0 {
 		tracking[ownedBare] = strings.Join(slices.Sorted(slices.Values(bare)), ",")
 	}
 	node.Annotations, _ = replace(node.Annotations, []string{ownedLabels, ownedAnnotations, ownedResources, ownedTaints, ownedBare}, tracking, true)
@@ -93,7 +95,8 @@ func replace(entries map[string]string, owned []string, wanted map[string]string
 	}
 	for key, value := range wanted {
 		if _, there := entries[key]; !there || overwrite {
-			entries, taken = with(entries, key, value), with(taken, key, value)
+			entries = with(entries, key, value)
+			taken = with(taken, key, value)
 		}
 	}
 	return entries, taken
@@ -140,7 +143,8 @@ func ApplyStatus(node *corev1.Node, o nfd.Output) {
 			}
 			node.Status.Capacity[name] = quantity // The kubelet makes it allocatable.
 		case !old.Equal(quantity):
-			if node.Status.Capacity[name] = quantity; node.Status.Allocatable != nil {
+			node.Status.Capacity[name] = quantity
+			if node.Status.Allocatable != nil {
 				node.Status.Allocatable[name] = quantity
 			}
 		}

@@ -132,7 +132,8 @@ func (v *evaluation) merge(n Node) nfd.Features {
 			join(&all, f.Features)
 		}
 		// NFD's own worker names its object after the node, as discovery does.
-		if firstParty := f == n.BuiltIn || foreign(f) == 0 && f.Name == f.Node; firstParty || !v.settings.Restrictions.DenyNodeFeatureLabels {
+		firstParty := f == n.BuiltIn || (foreign(f) == 0 && f.Name == f.Node)
+		if firstParty || !v.settings.Restrictions.DenyNodeFeatureLabels {
 			v.prefixed(v.Labels, f.Labels)
 		}
 		if f == n.BuiltIn && len(v.custom) > 0 {

@@ -43,13 +43,18 @@ func compileExpression(element string, given nfd.Expression) (e expression, err 
 	if given.Type != "" && given.Type != "version" {
 		return e, fmt.Errorf("the type %q is unknown: want version, or none", given.Type)
 	}
-	least, most := 1, len(given.Value)
+	least := 1
+	most := len(given.Value)
 	switch given.Op {
 	case exists, doesNotExist:
-		least, most, e.test = 0, 0, func(string) (bool, error) { return given.Op == exists, nil }
+		least = 0
+		most = 0
+		e.test = func(string) (bool, error) { return given.Op == exists, nil }
 	case "IsTrue", "IsFalse":
 		want := strconv.FormatBool(given.Op == "IsTrue")
-		least, most, e.test = 0, 0, func(value string) (bool, error) { return value == want, nil }
+		least = 0
+		most = 0
+		e.test = func(value string) (bool, error) { return value == want, nil }
 	case "In", "NotIn":
 		e.test = func(value string) (bool, error) {
 			return slices.Contains(given.Value, value) == (given.Op == "In"), nil
@@ -60,7 +65,8 @@ func compileExpression(element string, given nfd.Expression) (e expression, err 
 		most = 1
 		e.test, err = comparing(given)
 	case "GtLt", "GeLe":
-		least, most = 2, 2
+		least = 2
+		most = 2
 		e.test, err = comparing(given)
 	default:
 		return e, fmt.Errorf("the op %q is unknown", given.Op)
@@ -75,7 +81,8 @@ func matching(patterns []string) (func(string) (bool, error), error) {
 	compiled := make([]*regexp.Regexp, len(patterns))
 	for i, pattern := range patterns {
 		var err error
-		if compiled[i], err = regexp.Compile(pattern); err != nil {
+		compiled[i], err = regexp.Compile(pattern)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +97,8 @@ type number [3]int64
 func (n number) compare(other number) int { return slices.Compare(n[:], other[:]) }
 
 func parseInteger(text string) (n number, err error) {
-	if n[0], err = strconv.ParseInt(text, 10, 64); err != nil {
+	n[0], err = strconv.ParseInt(text, 10, 64)
+	if err != nil {
 		return n, fmt.Errorf("%q is not an integer", text)
 	}
 	return n, nil
@@ -119,7 +127,8 @@ func comparing(e nfd.Expression) (func(string) (bool, error), error) {
 	bounds := make([]number, len(e.Value))
 	for i, text := range e.Value {
 		var err error
-		if bounds[i], err = parse(text); err != nil {
+		bounds[i], err = parse(text)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -128,10 +137,16 @@ func comparing(e nfd.Expression) (func(string) (bool, error), error) {
 	}
 	return func(value string) (bool, error) {
 		n, err := parse(value)
+		if err != nil {
+			return false, err
+		}
 		for i, bound := range bounds {
-			order, op := n.compare(bound), e.Op[2*i:2*i+2]
-			if err != nil || order == 0 && op[1] == 't' || order > 0 && op[0] == 'L' || order < 0 && op[0] == 'G' {
-				return false, err
+			order := n.compare(bound)
+			op := e.Op[2*i : 2*i+2] // Lt, Le, Gt or Ge.
+			onStrictBound := order == 0 && op[1] == 't'
+			onWrongSide := (order > 0 && op[0] == 'L') || (order < 0 && op[0] == 'G')
+			if onStrictBound || onWrongSide {
+				return false, nil
 			}
 		}
 		return true, nil

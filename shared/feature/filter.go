@@ -68,7 +68,8 @@ func (f filter) objection(e entry) string {
 	}
 	namespace, name, spaced := strings.Cut(e.key, "/")
 	if !spaced {
-		namespace, name = "", e.key
+		namespace = ""
+		name = e.key
 	}
 	switch {
 	case !spaced && (e.kind == "taint" || e.kind == "resource"):
@@ -93,7 +94,7 @@ func (f filter) denied(kind, namespace string) bool {
 	default:
 		return label && slices.ContainsFunc(f.settings.DenyLabelNs, func(pattern string) bool {
 			suffix, wild := strings.CutPrefix(pattern, "*")
-			return pattern == namespace || wild && strings.HasSuffix(namespace, suffix)
+			return pattern == namespace || (wild && strings.HasSuffix(namespace, suffix))
 		})
 	}
 }

@@ -49,7 +49,8 @@ func (d *doubts) touch(t term) bool {
 	if t.feature != matchedFeature {
 		return !d.known(t.feature)
 	}
-	return d.anyMatched || t.name != nil && len(d.matched) > 0 || slices.ContainsFunc(t.expressions, func(e expression) bool { return d.matched[e.element] })
+	mayMatchByName := t.name != nil && len(d.matched) > 0
+	return d.anyMatched || mayMatchByName || slices.ContainsFunc(t.expressions, func(e expression) bool { return d.matched[e.element] })
 }
 
 // Common returns what all the outputs agree on.

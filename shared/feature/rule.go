@@ -30,7 +30,8 @@ func compileRule(runner *bounded.Runner, object string, given nfd.Rule) *rule {
 	r.all, r.void = compileTerms(given.MatchFeatures)
 	for _, alternative := range given.MatchAny {
 		terms, err := compileTerms(alternative.MatchFeatures)
-		r.any, r.void = append(r.any, terms), cmp.Or(r.void, err)
+		r.any = append(r.any, terms)
+		r.void = cmp.Or(r.void, err)
 	}
 	parse := func(field, text string) *bounded.Template {
 		if text == "" {
@@ -42,7 +43,8 @@ func compileRule(runner *bounded.Runner, object string, given nfd.Rule) *rule {
 		}
 		return t
 	}
-	r.labels, r.vars = parse("labelsTemplate", given.LabelsTemplate), parse("varsTemplate", given.VarsTemplate)
+	r.labels = parse("labelsTemplate", given.LabelsTemplate)
+	r.vars = parse("varsTemplate", given.VarsTemplate)
 	return r
 }
 
@@ -69,7 +71,8 @@ func (r *rule) run(features nfd.Features) (y yield, matched bool, err error) {
 			return y, false, err
 		}
 		if ok {
-			if runs = append(runs, hits); !templated {
+			runs = append(runs, hits)
+			if !templated {
 				break
 			}
 		}
@@ -84,10 +87,12 @@ func (r *rule) run(features nfd.Features) (y yield, matched bool, err error) {
 		}
 		runs = append(runs, hits)
 	}
-	if y.labels, err = expand(r.labels, runs, r.Labels); err != nil {
+	y.labels, err = expand(r.labels, runs, r.Labels)
+	if err != nil {
 		return y, false, fmt.Errorf("labelsTemplate: %w", err)
 	}
-	if y.vars, err = expand(r.vars, runs, r.Vars); err != nil {
+	y.vars, err = expand(r.vars, runs, r.Vars)
+	if err != nil {
 		return y, false, fmt.Errorf("varsTemplate: %w", err)
 	}
 	return y, true, nil

@@ -25,7 +25,8 @@ func compileTerms(given []nfd.Term) ([]term, error) {
 	terms := make([]term, len(given))
 	for i, g := range given {
 		t := &terms[i]
-		t.feature, t.tested = strings.ToLower(g.Feature), g.MatchExpressions != nil
+		t.feature = strings.ToLower(g.Feature)
+		t.tested = g.MatchExpressions != nil
 		for _, name := range slices.Sorted(maps.Keys(g.MatchExpressions)) {
 			e, err := compileExpression(name, g.MatchExpressions[name])
 			if err != nil {
@@ -71,7 +72,7 @@ func (t *term) match(s subject, hits *[]element) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if listed, err := t.matchInstances(s, hits); err != nil || !keyed && !listed {
+		if listed, err := t.matchInstances(s, hits); err != nil || (!keyed && !listed) {
 			return false, err
 		}
 	}
@@ -114,11 +115,13 @@ func (t *term) matchInstances(s subject, hits *[]element) (matched bool, err err
 		ok := true
 		for i := 0; ok && i < len(t.expressions); i++ {
 			value, present := instance.Attributes[t.expressions[i].element]
-			if ok, err = t.expressions[i].holds(value, present); err != nil {
+			ok, err = t.expressions[i].holds(value, present)
+			if err != nil {
 				return false, err
 			}
 		}
-		if matched = matched || ok; ok && hits != nil {
+		matched = matched || ok
+		if ok && hits != nil {
 			*hits = append(*hits, instance.Attributes)
 		}
 	}
@@ -129,7 +132,8 @@ func (t *term) matchName(s subject, hits *[]element) (matched bool, err error) {
 	// named reports whether a name matches, and keeps the first error.
 	named := func(name string) bool {
 		ok, failure := t.name.test(name)
-		if matched = matched || ok; err == nil {
+		matched = matched || ok
+		if err == nil {
 			err = failure
 		}
 		return ok && hits != nil

@@ -52,7 +52,7 @@ func New(env function.Env) *Client {
 func Over(transport http.RoundTripper, c clock.Clock) *Client {
 	client := &Client{
 		Clock:   c,
-		http:    &http.Client{Transport: patient{next: transport, clock: c}},
+		http:    &http.Client{Transport: retryTransport{next: transport, clock: c}},
 		connect: func(context.Context) error { return nil },
 	}
 	client.Core = corev1.New(client.REST(schema.GroupVersion{Version: "v1"}))

@@ -57,7 +57,9 @@ func (t *eksTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	req = req.Clone(req.Context())
-	req.URL.Scheme, req.URL.Host, req.Host = e.url.Scheme, e.url.Host, ""
+	req.URL.Scheme = e.url.Scheme
+	req.URL.Host = e.url.Host
+	req.Host = ""
 	req.Header.Set("Authorization", "Bearer "+token)
 	resp, err := e.transport.RoundTrip(req)
 	if err != nil {
@@ -69,7 +71,8 @@ func (t *eksTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (t *eksTransport) endpoint(ctx context.Context) (*endpoint, error) {
-	old, now := t.current.Load(), t.env.Clock.Now()
+	old := t.current.Load()
+	now := t.env.Clock.Now()
 	if old != nil {
 		if !old.failed.Load() || now.Sub(old.read) < rereadAfter {
 			return old, nil
@@ -99,7 +102,8 @@ func (t *eksTransport) describe(ctx context.Context) (*endpoint, error) {
 		return nil, err
 	}
 	e := &endpoint{transport: t.env.KubeTransport, read: t.env.Clock.Now()}
-	if e.url, err = url.Parse(info.Endpoint); err != nil || e.url.Scheme != "https" {
+	e.url, err = url.Parse(info.Endpoint)
+	if err != nil || e.url.Scheme != "https" {
 		return nil, fmt.Errorf("cluster %s is %s and has no HTTPS endpoint", info.Name, info.Status)
 	}
 	if e.transport != nil {

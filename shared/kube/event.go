@@ -32,7 +32,8 @@ func (c *Client) RecordOnPod(ctx context.Context, pod *corev1.Pod, e Event) erro
 // record names the Event by its content and its occasion, which keeps a retried
 // request from adding a second.
 func (c *Client) record(ctx context.Context, about corev1.ObjectReference, occasion int64, e Event) error {
-	now, sum := metav1.NewTime(c.Clock.Now()), sha256.Sum256(fmt.Appendf(nil, "%s %d %v", about.UID, occasion, e))
+	now := metav1.NewTime(c.Clock.Now())
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %v", about.UID, occasion, e))
 	event := &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("drover.%x", sum[:10]), Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault)},
 		InvolvedObject: about, Type: corev1.EventTypeNormal, Reason: e.Reason, Message: fmt.Sprintf("%.8000s", e.Message),

@@ -28,7 +28,8 @@ func VisitJSON[T any](ctx context.Context, request func() *rest.Request, visit f
 		for i := range page.Items {
 			visit(&page.Items[i])
 		}
-		if token = page.Metadata.Continue; token == "" {
+		token = page.Metadata.Continue
+		if token == "" {
 			return nil
 		}
 	}

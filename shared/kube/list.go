@@ -14,7 +14,10 @@ import (
 
 // A small first page suits a visitor that stops early. The later ones grow, since
 // etcd counts all that is left for each.
-const firstPage, largestPage = 250, 1000
+const (
+	firstPage   = 250
+	largestPage = 1000
+)
 
 // Stop ends a Visit early and without an error, when a visitor returns it.
 var Stop = errors.New("stop listing") //nolint:revive,staticcheck // A signal like fs.SkipAll, not a failure.
@@ -41,7 +44,8 @@ func Visit[T any, P Page](ctx context.Context, list func(context.Context, metav1
 		if errors.Is(err, Stop) {
 			return nil
 		}
-		if options.Continue = page.GetContinue(); err != nil || options.Continue == "" {
+		options.Continue = page.GetContinue()
+		if err != nil || options.Continue == "" {
 			return err
 		}
 		options.Limit = max(options.Limit, min(2*options.Limit, largestPage))
@@ -70,7 +74,9 @@ func List[T any, P Page](ctx context.Context, list func(context.Context, metav1.
 func (c *Client) Nodes(ctx context.Context, selector string) ([]*corev1.Node, error) {
 	var nodes []*corev1.Node
 	err := Visit(ctx, c.Core.Nodes().List, metav1.ListOptions{LabelSelector: selector}, func(node *corev1.Node) error {
-		node.ManagedFields, node.Status.Images = nil, nil // Most of a Node, and of no use here.
+		// These two are most of a Node, and of no use here.
+		node.ManagedFields = nil
+		node.Status.Images = nil
 		nodes = append(nodes, node)
 		return nil
 	})
@@ -102,7 +108,9 @@ func (c *Client) VolumeAffinities(ctx context.Context) (map[string]*corev1.NodeS
 	affinities := map[string]*corev1.NodeSelector{}
 	err := Visit(ctx, c.Core.PersistentVolumes().List, metav1.ListOptions{}, func(v *corev1.PersistentVolume) error {
 		// A released volume still names its old claim, whose name may be in use again.
-		if claim, where := v.Spec.ClaimRef, v.Spec.NodeAffinity; claim != nil && where != nil && v.Status.Phase == corev1.VolumeBound {
+		bound := v.Spec.ClaimRef != nil && v.Status.Phase == corev1.VolumeBound
+		if where := v.Spec.NodeAffinity; bound && where != nil {
+			claim := v.Spec.ClaimRef
 			affinities[claim.Namespace+"/"+claim.Name] = where.Required
 		}
 		return nil

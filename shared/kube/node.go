@@ -92,11 +92,13 @@ func (c *Client) guess(ctx context.Context, lookup Lookup) (*corev1.Node, error)
 	}
 	for _, name := range []string{lookup.Name, lookup.Instance} {
 		node, err := c.Core.Nodes().Get(ctx, name, metav1.GetOptions{})
-		switch {
-		case apierrors.IsNotFound(err):
-		case err != nil:
+		if apierrors.IsNotFound(err) {
+			continue
+		}
+		if err != nil {
 			return nil, fmt.Errorf("read node %s: %w", name, err)
-		case InstanceID(node) == lookup.Instance:
+		}
+		if InstanceID(node) == lookup.Instance {
 			return node, nil
 		}
 	}

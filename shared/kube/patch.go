@@ -79,7 +79,8 @@ func (c *Client) reread(ctx context.Context, node *corev1.Node) error {
 // version, which the API server takes as preconditions.
 func guardedPatch(before, after *corev1.Node) ([]byte, error) {
 	unguarded := *before
-	unguarded.UID, unguarded.ResourceVersion = "", ""
+	unguarded.UID = ""
+	unguarded.ResourceVersion = ""
 	from, err := json.Marshal(&unguarded)
 	if err != nil {
 		return nil, err

@@ -17,18 +17,18 @@ const (
 	firstBackoff   = 200 * time.Millisecond
 )
 
-// patient bounds and retries requests in client-go's place, which would sleep
+// retryTransport bounds and retries requests in client-go's place, which would sleep
 // on the wall clock for up to ten times what the server asks for. Writes are
 // retried too: all of drover's carry a precondition or a name.
-type patient struct {
+type retryTransport struct {
 	next  http.RoundTripper
 	clock clock.Clock
 }
 
-func (p patient) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t retryTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	for attempt := 1; ; attempt++ {
-		resp, err := p.once(req)
-		if attempt == attempts || req.Context().Err() != nil || !passing(req, resp, err) {
+		resp, err := t.once(req)
+		if attempt == attempts || req.Context().Err() != nil || !transient(req, resp, err) {
 			if err != nil {
 				// client-go recognizes a reset connection by the error's type
 				// or text, and would sleep a second before each of ten more tries.
@@ -40,24 +40,25 @@ func (p patient) RoundTrip(req *http.Request) (*http.Response, error) {
 		if resp != nil {
 			resp.Body.Close()
 		}
-		if err := p.clock.Sleep(req.Context(), firstBackoff<<(attempt-1)); err != nil {
+		if err := t.clock.Sleep(req.Context(), firstBackoff<<(attempt-1)); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (p patient) once(req *http.Request) (*http.Response, error) {
-	ctx, cancel := p.clock.WithTimeout(req.Context(), requestTimeout)
+func (t retryTransport) once(req *http.Request) (*http.Response, error) {
+	ctx, cancel := t.clock.WithTimeout(req.Context(), requestTimeout)
 	req = req.Clone(ctx)
 	req.Header.Set("User-Agent", "drover")
 	if req.GetBody != nil {
 		var err error
-		if req.Body, err = req.GetBody(); err != nil {
+		req.Body, err = req.GetBody()
+		if err != nil {
 			cancel()
 			return nil, err
 		}
 	}
-	resp, err := p.next.RoundTrip(req)
+	resp, err := t.next.RoundTrip(req)
 	if err != nil {
 		cancel()
 		return nil, err
@@ -66,8 +67,8 @@ func (p patient) once(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// passing reports whether the same request may well succeed in a moment.
-func passing(req *http.Request, resp *http.Response, err error) bool {
+// transient reports whether the same request may well succeed in a moment.
+func transient(req *http.Request, resp *http.Response, err error) bool {
 	if err != nil {
 		return !errors.Is(err, errNoEndpoint)
 	}

@@ -60,7 +60,8 @@ func (t *tokens) sign(ctx context.Context, now time.Time) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	endpoint.URI.Path, endpoint.URI.RawQuery = "/", callerIdentity
+	endpoint.URI.Path = "/"
+	endpoint.URI.RawQuery = callerIdentity
 	req := &http.Request{Method: http.MethodGet, URL: &endpoint.URI, Header: http.Header{"X-K8s-Aws-Id": {t.cluster}}}
 	signed, _, err := v4.NewSigner().PresignHTTP(ctx, credentials, req, emptyBodyHash, "sts", t.aws.Region, now)
 	if err != nil {

@@ -19,7 +19,8 @@ var adoptForm = yamldoc.FormOf(func(v *yamldoc.Value, adopt *config.Adopt) {
 		readAdoptTags(v, &adopt.Tags)
 		return
 	case v.IsScalar():
-		name, adopt.Name = v, v.Text()
+		name = v
+		adopt.Name = v.Text()
 	default:
 		v.Decode(adopt, yamldoc.FormOf(readAdoptTags))
 		exactlyOne(v, "name", "tags")
@@ -38,7 +39,8 @@ func readAdoptName(v *yamldoc.Value, adopt *config.Adopt) {
 			v.Want("a group's name, or min:max:name with 0 <= min <= max")
 			return
 		}
-		adopt.Name, adopt.Bounds = parts[2], &config.Bounds{Min: int32(least), Max: int32(most)}
+		adopt.Name = parts[2]
+		adopt.Bounds = &config.Bounds{Min: int32(least), Max: int32(most)}
 	}
 	if adopt.Name == "" || len(adopt.Name) > 255 || strings.TrimSpace(adopt.Name) != adopt.Name {
 		v.Want("a group's name of 1 to 255 characters, with no space at either end")

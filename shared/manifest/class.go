@@ -41,13 +41,19 @@ func (r *reader) readClass(o object) {
 }
 
 func resolveFamily(spec *yamldoc.Value, class *config.NodeClass) {
-	v, terms := spec.Field("amiFamily"), spec.Field("amiSelectorTerms")
+	v := spec.Field("amiFamily")
+	terms := spec.Field("amiSelectorTerms")
 	i := slices.IndexFunc(class.AMISelectorTerms, func(t config.AMITerm) bool { return t.Alias != nil })
+	if !terms.Sound() || !terms.Filled() {
+		return
+	}
+	if i < 0 {
+		if !v.Present() {
+			v.Errorf("required when amiSelectorTerms has no alias")
+		}
+		return
+	}
 	switch {
-	case !terms.Sound() || !terms.Filled():
-	case i < 0 && !v.Present():
-		v.Errorf("required when amiSelectorTerms has no alias")
-	case i < 0:
 	case !v.Present():
 		class.AMIFamily = class.AMISelectorTerms[i].Alias.Family
 	case class.AMIFamily != family.Custom && class.AMIFamily != class.AMISelectorTerms[i].Alias.Family:

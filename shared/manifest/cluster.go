@@ -55,7 +55,8 @@ func (r *reader) readCluster(o object) {
 	r.readSettings(spec.Field("features"), &cluster.Features)
 
 	if r.cluster == nil {
-		r.cluster, r.config.Cluster = spec, cluster
+		r.cluster = spec
+		r.config.Cluster = cluster
 	} else if cluster.Name != r.config.Cluster.Name {
 		o.Errorf("a second Cluster, after the one at %s: one set of manifests serves one cluster", r.cluster.Position())
 	}

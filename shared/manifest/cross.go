@@ -50,7 +50,8 @@ func (r *reader) checkClassUse(spec *yamldoc.Value, group *config.NodeGroup) {
 // group. Selections by different tags can overlap too, but only the account
 // can tell.
 func (r *reader) checkClaims() {
-	groups, claimed := r.config.NodeGroups, map[string]string{}
+	groups := r.config.NodeGroups
+	claimed := map[string]string{}
 	for _, group := range groups {
 		if !group.Adopted() && r.cluster != nil {
 			claimed[names.AutoScalingGroup(r.config.Cluster.Name, group.Name)] = group.Name
@@ -81,9 +82,12 @@ func (r *reader) checkDocumentNames() {
 	scripts := map[string]*yamldoc.Value{}
 	for _, spec := range r.groups {
 		for _, document := range spec.Field("ssmDocuments").Items() {
-			name, commands := document.Field("name").Text(), document.Field("commands")
+			name := document.Field("name").Text()
+			commands := document.Field("commands")
+			if !commands.Filled() {
+				continue
+			}
 			switch first := scripts[name]; {
-			case !commands.Filled():
 			case first == nil:
 				scripts[name] = commands
 			case first.Text() != commands.Text():

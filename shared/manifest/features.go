@@ -26,7 +26,8 @@ func (r *reader) readNodeFeature(o object) {
 	feature := nfd.NodeFeature{Name: o.name, Namespace: o.namespace}
 	o.Field("spec").Decode(&feature)
 	node := o.metadata("labels").Field(nfd.NodeNameLabel)
-	if node.Decode(&feature.Node); feature.Node == "" {
+	node.Decode(&feature.Node)
+	if feature.Node == "" {
 		node.Warnf("without this label the object describes no node, and is ignored")
 	}
 	r.config.NodeFeatures = append(r.config.NodeFeatures, feature)
@@ -65,7 +66,8 @@ func (r *reader) readSettings(v *yamldoc.Value, settings *nfd.Settings) {
 	checkLabels(selector.Field("matchLabels"))
 	for _, requirement := range selector.Field("matchExpressions").Items() {
 		checkKey(requirement.Field("key"), requirement.Field("key").Text())
-		operator, values := requirement.Field("operator").Text(), requirement.Field("values")
+		operator := requirement.Field("operator").Text()
+		values := requirement.Field("values")
 		if requirement.Sound() && values.Filled() != (operator == "In" || operator == "NotIn") {
 			values.Errorf("In and NotIn need values; Exists and DoesNotExist take none")
 		}

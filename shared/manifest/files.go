@@ -59,11 +59,13 @@ func (r *reader) expand(path string) []file {
 		if err != nil || name == "." {
 			return err
 		}
-		full, hidden := filepath.Join(path, name), strings.HasPrefix(entry.Name(), ".")
+		full := filepath.Join(path, name)
+		hidden := strings.HasPrefix(entry.Name(), ".")
 		switch {
 		case hidden && entry.IsDir():
 			return fs.SkipDir
 		case hidden || entry.IsDir():
+			return nil
 		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
 			files = append(files, file{name: full, found: true})
 		case entry.Type() == fs.ModeSymlink && isFolder(full):
@@ -110,7 +112,8 @@ func (r *reader) take(from io.Reader) ([]byte, error) {
 }
 
 func (r *reader) spend(name string, size int) bool {
-	if r.bytes += size; r.bytes > MaxBytes {
+	r.bytes += size
+	if r.bytes > MaxBytes {
 		r.unreadable(name, fmt.Errorf("the manifests come to more than %d MB", MaxBytes>>20))
 	}
 	return r.bytes <= MaxBytes

@@ -46,7 +46,8 @@ func (r *reader) readGroup(o object) {
 		spec.Field("drain").Field("forcedDeadline").Errorf(
 			"must be at most %s: Auto Scaling holds a terminating instance no longer", config.HookCap)
 	}
-	r.config.NodeGroups, r.groups = append(r.config.NodeGroups, group), append(r.groups, spec)
+	r.config.NodeGroups = append(r.config.NodeGroups, group)
+	r.groups = append(r.groups, spec)
 }
 
 func completeAdopted(spec *yamldoc.Value, group *config.NodeGroup) {
@@ -89,8 +90,10 @@ func completeSize(v *yamldoc.Value, size *config.Size) {
 	if !v.Field("desired").Present() {
 		size.Desired = size.Min
 	}
+	if !v.Sound() {
+		return
+	}
 	switch {
-	case !v.Sound():
 	case size.Min > size.Max:
 		v.Field("min").Errorf("must not be above max (%d)", size.Max)
 	case size.Desired < size.Min || size.Desired > size.Max:

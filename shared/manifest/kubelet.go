@@ -36,7 +36,8 @@ func passedKubeletFields() []yamldoc.Field {
 }
 
 var kubeletForm = yamldoc.FormOf(func(v *yamldoc.Value, kubelet *config.Kubelet) {
-	own, passed := yamldoc.Names(ownKubeletType), passedKubeletFields()
+	own := yamldoc.Names(ownKubeletType)
+	passed := passedKubeletFields()
 	refuseExpression(v.Field("maxPods"))
 	v.Only(func(key string) bool { return slices.Contains(own, key) }).Decode(kubelet)
 	valid := slices.Clone(own)
@@ -97,7 +98,9 @@ func percentage(text string) (float64, bool) {
 }
 
 func checkEviction(v *yamldoc.Value) {
-	hard, soft, grace := v.Field("evictionHard"), v.Field("evictionSoft"), v.Field("evictionSoftGracePeriod")
+	hard := v.Field("evictionHard")
+	soft := v.Field("evictionSoft")
+	grace := v.Field("evictionSoftGracePeriod")
 	for _, thresholds := range []*yamldoc.Value{hard, soft} {
 		onlyFields(thresholds, signals...)
 		for _, threshold := range thresholds.Entries() {
@@ -108,9 +111,12 @@ func checkEviction(v *yamldoc.Value) {
 	}
 	onlyFields(grace, signals...)
 	for _, signal := range signals {
-		threshold, period := soft.Field(signal), grace.Field(signal)
+		threshold := soft.Field(signal)
+		period := grace.Field(signal)
+		if !threshold.Sound() || !period.Sound() {
+			continue
+		}
 		switch {
-		case !threshold.Sound() || !period.Sound():
 		case threshold.Present() && !period.Present():
 			threshold.Errorf("needs a matching entry in evictionSoftGracePeriod")
 		case period.Present() && !threshold.Present():

@@ -50,7 +50,9 @@ func (o object) metadata(field string) *yamldoc.Value { return o.Field("metadata
 // objects sorts out the files' documents, and refuses too many groups before
 // any is decoded.
 func (r *reader) objects(files []file) (objects []object, ok bool) {
-	documents, groups, all := 0, 0, kinds()
+	documents := 0
+	groups := 0
+	all := kinds()
 	for _, f := range files {
 		read, whole := r.report.Read(f.name, f.data)
 		r.partial = r.partial || !whole
@@ -64,7 +66,8 @@ func (r *reader) objects(files []file) (objects []object, ok bool) {
 	}
 	for _, o := range objects {
 		if o.kind < len(all) && all[o.kind].name == "NodeGroup" {
-			if groups++; groups > MaxGroups {
+			groups++
+			if groups > MaxGroups {
 				o.Errorf("more than %d NodeGroups", MaxGroups)
 				return nil, false
 			}
@@ -75,14 +78,17 @@ func (r *reader) objects(files []file) (objects []object, ok bool) {
 }
 
 func (r *reader) appendObjects(objects []object, v *yamldoc.Value, found bool) []object {
-	version, name, all := v.Field("apiVersion").Text(), v.Field("kind").Text(), kinds()
+	version := v.Field("apiVersion").Text()
+	name := v.Field("kind").Text()
+	all := kinds()
 	if i := slices.IndexFunc(all, func(k kind) bool { return k.apiVersion == version && k.name == name }); i >= 0 {
 		return append(objects, object{Value: v, kind: i})
 	}
 	items := v.Field("items")
-	switch {
 	// Skipping a List over its kind's spelling would release the groups in it.
-	case name == "List" || items.IsList() && (strings.HasSuffix(name, "List") || items.Index(0).Field("kind").Present()):
+	looksLikeList := items.IsList() && (strings.HasSuffix(name, "List") || items.Index(0).Field("kind").Present())
+	switch {
+	case name == "List" || looksLikeList:
 		onlyFields(v, "apiVersion", "kind", "metadata", "items")
 		if items.Present() && !items.IsList() {
 			items.Want("a list")
@@ -137,11 +143,13 @@ func (r *reader) readObject(o object) {
 	onlyFields(o.Value, topLevel...)
 	// The API server's own fields are in kubectl's output, and mean nothing here.
 	onlyFields(o.Field("metadata"), yamldoc.Names(reflect.TypeFor[metav1.ObjectMeta]())...)
-	if o.metadata("name").Decode(&o.name); o.name == "" {
+	o.metadata("name").Decode(&o.name)
+	if o.name == "" {
 		o.metadata("name").Rejectf("required")
 	}
 	if k.namespaced {
-		if o.metadata("namespace").Decode(&o.namespace); o.namespace == "" {
+		o.metadata("namespace").Decode(&o.namespace)
+		if o.namespace == "" {
 			o.namespace = r.config.Cluster.Features.Namespace
 		}
 	}

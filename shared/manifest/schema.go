@@ -54,8 +54,10 @@ func Schema() json.RawMessage {
 		Properties: map[string]*schema{"apiVersion": {Type: []string{"string"}}, "kind": {Type: []string{"string"}}},
 	}
 	for _, k := range kinds() {
-		version, name := root.Properties["apiVersion"], root.Properties["kind"]
-		if name.Examples = append(name.Examples, k.name); !slices.Contains(version.Examples, k.apiVersion) {
+		version := root.Properties["apiVersion"]
+		name := root.Properties["kind"]
+		name.Examples = append(name.Examples, k.name)
+		if !slices.Contains(version.Examples, k.apiVersion) {
 			version.Examples = append(version.Examples, k.apiVersion)
 		}
 		root.AllOf = append(root.AllOf, kindSchema(k))
@@ -102,7 +104,8 @@ func typeSchema(t reflect.Type) *schema {
 	}
 	s := &schema{Type: []string{"object", "null"}, Properties: map[string]*schema{}, Others: false}
 	for _, field := range yamldoc.Fields(t) {
-		if s.Properties[field.Name] = fieldSchema(field); field.Required {
+		s.Properties[field.Name] = fieldSchema(field)
+		if field.Required {
 			s.Required = append(s.Required, field.Name)
 		}
 	}
@@ -150,20 +153,25 @@ func scalarSchema(t reflect.Type) *schema {
 func fieldSchema(field yamldoc.Field) *schema {
 	s := typeSchema(field.Type)
 	if len(field.Enum) > 0 {
-		s.Type, s.Enum = nil, field.Enum
+		s.Type = nil
+		s.Enum = field.Enum
 	}
 	if field.Default != "" {
 		s.Default, _ = yaml.YAMLToJSON([]byte(field.Default)) // The reader has parsed every default.
 	}
-	least, most := json.Number(field.Min), json.Number(field.Max)
+	least := json.Number(field.Min)
+	most := json.Number(field.Max)
 	switch {
 	case field.Type == reflect.TypeFor[time.Duration]():
+		return s // A duration is written as text, which a schema cannot bound.
 	case field.Type.Kind() == reflect.Slice:
-		s.MinItems, s.MaxItems = least, most
+		s.MinItems = least
+		s.MaxItems = most
 	case field.Type.Kind() == reflect.Map:
 		s.MaxProperties = most
 	case least != "" || most != "":
-		s.Minimum, s.Maximum = least, most
+		s.Minimum = least
+		s.Maximum = most
 	}
 	return s
 }

@@ -93,7 +93,8 @@ func (d decoder) object(v *Value, into reflect.Value) {
 		}
 	}
 	for _, field := range Fields(into.Type()) {
-		entry, target := v.Field(field.Name), into.FieldByIndex(field.index)
+		entry := v.Field(field.Name)
+		target := into.FieldByIndex(field.index)
 		switch {
 		case entry.Present():
 			d.field(entry, field, target)

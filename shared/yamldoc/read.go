@@ -158,7 +158,8 @@ func (r *resolver) flatten(mapping *yaml.Node) {
 	var pairs, merges []*yaml.Node
 	seen := make(map[string]int, len(mapping.Content)/2)
 	for i := 0; i < len(mapping.Content); i += 2 {
-		key, value := mapping.Content[i], mapping.Content[i+1]
+		key := mapping.Content[i]
+		value := mapping.Content[i+1]
 		switch first, repeated := seen[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
 			r.fail(key, "a key must be text; is this a template that was not rendered?")

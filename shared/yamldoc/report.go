@@ -118,7 +118,8 @@ func Nearest(name string, valid []string) (nearest string, slip bool) {
 			distance = min(distance, 2)
 		}
 		if nearest == "" || distance < best {
-			nearest, best = candidate, distance
+			nearest = candidate
+			best = distance
 		}
 	}
 	return nearest, nearest != "" && best <= max(2, len(name)/4)

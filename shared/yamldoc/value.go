@@ -99,9 +99,11 @@ func (v *Value) Field(name string) *Value {
 func (v *Value) Index(i int) *Value {
 	item := v.child(nil, v.line)
 	if v.IsList() && i < v.Len() {
-		item.node, item.line = v.node.Content[i], v.node.Content[i].Line
+		item.node = v.node.Content[i]
+		item.line = v.node.Content[i].Line
 	}
-	item.index, item.inList = i, true
+	item.index = i
+	item.inList = true
 	return item
 }
 
@@ -157,8 +159,10 @@ func (v *Value) place() place {
 		return place{root: v}
 	}
 	p := v.parent.place()
+	if v.index < 0 {
+		return p
+	}
 	switch {
-	case v.index < 0:
 	case v.inList:
 		p.path += "[" + strconv.Itoa(v.index) + "]"
 	case plainKey.MatchString(v.key):
@@ -203,7 +207,8 @@ func (v *Value) reject() {
 		return
 	}
 	if r.rejected == nil {
-		r.rejected, r.unsound = map[place]bool{}, map[place]bool{}
+		r.rejected = map[place]bool{}
+		r.unsound = map[place]bool{}
 	}
 	r.rejected[v.place()] = true
 	for ; v != nil; v = v.parent {
@@ -223,7 +228,10 @@ func (v *Value) rejected() bool {
 // Sound reports whether nothing at, above or below the value was rejected. A
 // check that compares two fields asks first, so as not to judge a stand-in zero.
 func (v *Value) Sound() bool {
-	return len(v.report.rejected) == 0 || !v.rejected() && !v.report.unsound[v.place()]
+	if len(v.report.rejected) == 0 {
+		return true
+	}
+	return !v.rejected() && !v.report.unsound[v.place()]
 }
 
 // Unknown rejects a mapping's entry whose key is not among the valid ones. If

@@ -2,6 +2,7 @@ package asg
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/nodedrover/drover/shared/config"
@@ -31,13 +32,14 @@ func (d *Directory) Refresh(ctx context.Context) (*Set, error) {
 		d.misses = map[string]bool{}
 	}
 	set, err := Discover(ctx, d.api, d.config)
-	d.set, d.read = set, d.clock.Now()
+	d.set = set
+	d.read = d.clock.Now()
 	return set, err
 }
 
 // Lookup returns a Set that knows the instances, if any group lists them. An
 // instance that the cached Set lacks costs one more read, and is then
-// remembered as a stranger until the cache expires.
+// remembered as belonging to no group until the cache expires.
 func (d *Directory) Lookup(ctx context.Context, instanceIDs ...string) (*Set, error) {
 	return d.lookup(ctx, instanceIDs, (*Set).Owner)
 }
@@ -48,11 +50,8 @@ func (d *Directory) LookupGroups(ctx context.Context, groups ...string) (*Set, e
 }
 
 func (d *Directory) lookup(ctx context.Context, keys []string, find func(*Set, string) *Group) (*Set, error) {
-	reread := d.stale()
-	for _, key := range keys {
-		reread = reread || find(d.set, key) == nil && !d.misses[key]
-	}
-	if reread {
+	newlyMissing := func(key string) bool { return find(d.set, key) == nil && !d.misses[key] }
+	if d.stale() || slices.ContainsFunc(keys, newlyMissing) {
 		if _, err := d.Refresh(ctx); err != nil {
 			return nil, err
 		}

@@ -104,7 +104,8 @@ func Match(cfg *config.Config, asgs []types.AutoScalingGroup) *Set {
 	}
 	set := &Set{owners: map[string]*Group{}}
 	for _, asg := range slices.SortedFunc(slices.Values(asgs), byName) {
-		name, tags := aws.ToString(asg.AutoScalingGroupName), tagsOf(asg)
+		name := aws.ToString(asg.AutoScalingGroupName)
+		tags := tagsOf(asg)
 		spec := named[name]
 		selected := slices.IndexFunc(selectors, func(s *config.NodeGroup) bool { return s.Adopt.Matches(name, tags) })
 		if spec == nil && selected >= 0 {

@@ -70,7 +70,8 @@ func New(asg types.AutoScalingGroup, spec *config.NodeGroup) *Group {
 		Min: aws.ToInt32(asg.MinSize), Max: aws.ToInt32(asg.MaxSize), Desired: aws.ToInt32(asg.DesiredCapacity),
 	}
 	if spec != nil && spec.Adopted() && spec.Adopt.Bounds != nil {
-		g.Min, g.Max = spec.Adopt.Bounds.Min, spec.Adopt.Bounds.Max
+		g.Min = spec.Adopt.Bounds.Min
+		g.Max = spec.Adopt.Bounds.Max
 	}
 	for _, i := range asg.Instances {
 		m := Member{

@@ -54,7 +54,8 @@ func (g *Group) Slots() []Slot {
 		ref := cmp.Or(RefOf(override.LaunchTemplateSpecification), slots[0].Ref)
 		i := slices.IndexFunc(slots, func(s Slot) bool { return s.Ref == ref })
 		if i < 0 {
-			i, slots = len(slots), append(slots, Slot{Ref: ref})
+			i = len(slots)
+			slots = append(slots, Slot{Ref: ref})
 		}
 		if override.InstanceType != nil {
 			slots[i].InstanceTypes = append(slots[i].InstanceTypes, *override.InstanceType)

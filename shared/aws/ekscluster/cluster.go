@@ -62,7 +62,8 @@ func Describe(ctx context.Context, api API, name string) (Info, error) {
 		info.ServiceCIDR = cmp.Or(aws.ToString(n.ServiceIpv6Cidr), aws.ToString(n.ServiceIpv4Cidr))
 	}
 	if v := c.ResourcesVpcConfig; v != nil {
-		info.VPC, info.SecurityGroup = aws.ToString(v.VpcId), aws.ToString(v.ClusterSecurityGroupId)
+		info.VPC = aws.ToString(v.VpcId)
+		info.SecurityGroup = aws.ToString(v.ClusterSecurityGroupId)
 		info.PrivateEndpoint = v.EndpointPrivateAccess
 		if v.EndpointPublicAccess {
 			info.PublicCIDRs = v.PublicAccessCidrs

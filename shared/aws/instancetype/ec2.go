@@ -10,7 +10,8 @@ import (
 
 // FromEC2 converts one entry of a DescribeInstanceTypes reply.
 func FromEC2(info types.InstanceTypeInfo) Type {
-	processor, vcpus := value(info.ProcessorInfo), value(info.VCpuInfo)
+	processor := value(info.ProcessorInfo)
+	vcpus := value(info.VCpuInfo)
 	t := Type{
 		Name:                 string(info.InstanceType),
 		Architecture:         architecture(processor.SupportedArchitectures),

@@ -69,7 +69,8 @@ type Resolver struct {
 // NewResolver makes no call.
 func NewResolver(compute EC2, identity IAM, cfg *config.Config, region string) *Resolver {
 	r := &Resolver{ec2: compute, iam: identity, config: cfg, region: region}
-	r.subnets, r.securityGroups = r.subnetFinder(), r.securityGroupFinder()
+	r.subnets = r.subnetFinder()
+	r.securityGroups = r.securityGroupFinder()
 	return r
 }
 

@@ -47,7 +47,8 @@ func Discover(f Facts, settings nfd.Settings) *nfd.NodeFeature {
 		Flags: map[string]nfd.Flags{}, Attributes: map[string]nfd.Attributes{}, Instances: map[string]nfd.Instances{},
 	}}}
 	if f.Node != nil {
-		d.found.Name, d.found.Node = f.Node.Name, f.Node.Name
+		d.found.Name = f.Node.Name
+		d.found.Node = f.Node.Name
 		d.fromNode(f.Node)
 	}
 	if f.Type.Name != "" {
@@ -71,7 +72,8 @@ type elements = map[string]string
 
 // attributes adds a feature, without its empty elements, if it has any other.
 func (d *discovery) attributes(feature string, e elements) {
-	if e = known(e); len(e) > 0 && d.settings.Discovers(feature) {
+	e = known(e)
+	if len(e) > 0 && d.settings.Discovers(feature) {
 		d.found.Features.Attributes[feature] = nfd.Attributes{Elements: e}
 	}
 }

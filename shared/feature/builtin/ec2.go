@@ -20,7 +20,8 @@ func (d *discovery) fromType(t instancetype.Type) {
 	if t.Nitro() {
 		d.attributes("system.dmiid", elements{"sys_vendor": "Amazon EC2", "product_name": t.Name})
 	}
-	if t.Storage.EBSNVMe || t.Storage.InstanceStoreGB > 0 && !t.Storage.Rotational {
+	localSSD := t.Storage.InstanceStoreGB > 0 && !t.Storage.Rotational
+	if t.Storage.EBSNVMe || localSSD {
 		d.instance("storage.block", elements{"rotational": "0"})
 		d.label("storage", "nonrotationaldisk", "true")
 	}

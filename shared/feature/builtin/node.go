@@ -50,7 +50,8 @@ func (d *discovery) labelled(feature, source, prefix string, e elements) {
 
 // hugePages gives the number of pages of each size.
 func hugePages(capacity corev1.ResourceList) elements {
-	e, pages := elements{}, int64(0)
+	e := elements{}
+	pages := int64(0)
 	for name, total := range capacity {
 		text, huge := strings.CutPrefix(string(name), corev1.ResourceHugePagesPrefix)
 		if !huge {
@@ -58,7 +59,8 @@ func hugePages(capacity corev1.ResourceList) elements {
 		}
 		if size, err := resource.ParseQuantity(text); err == nil && size.Sign() > 0 {
 			pages += total.Value() / size.Value()
-			e[string(name)], e["enabled"] = strconv.FormatInt(total.Value()/size.Value(), 10), strconv.FormatBool(pages > 0)
+			e[string(name)] = strconv.FormatInt(total.Value()/size.Value(), 10)
+			e["enabled"] = strconv.FormatBool(pages > 0)
 		}
 	}
 	return e

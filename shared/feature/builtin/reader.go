@@ -40,7 +40,8 @@ func (r *Reader) Read(ctx context.Context, ids []string) (map[string]Facts, erro
 	}
 	var typeNames, imageIDs []string
 	for _, i := range fresh {
-		typeNames, imageIDs = append(typeNames, i.Type), append(imageIDs, i.Image)
+		typeNames = append(typeNames, i.Type)
+		imageIDs = append(imageIDs, i.Image)
 	}
 	var types instancetype.Set
 	var images map[string]ami.Image
@@ -60,7 +61,11 @@ func (r *Reader) Read(ctx context.Context, ids []string) (map[string]Facts, erro
 // describe asks for a few batches at once: a new environment needs every instance, and
 // their descriptions are slow to fetch and to decode.
 func (r *Reader) describe(ctx context.Context, ids []string) ([]instance.Instance, error) {
-	const inFlight, smallest, largest = 4, 50, 200
+	const (
+		inFlight = 4
+		smallest = 50
+		largest  = 200
+	)
 	batches := slices.Collect(slices.Chunk(ids, min(max((len(ids)+inFlight-1)/inFlight, smallest), largest)))
 	found := make([][]instance.Instance, len(batches))
 	err := r.clock.Each(len(batches), inFlight, func(i int) (err error) {

@@ -67,7 +67,8 @@ func nodeFeatureSteps() []Step {
 		two      = "fake-fakefeature1=true fake-fakefeature2=true "
 		vendor   = "e2e-nodefeature-test-4=obj-4 custom.vendor.io/e2e-nodefeature-test-3=vendor-ns"
 	)
-	fake, first := Want{Labels: two + "fake-fakefeature3=true"}, []string{"nodefeature-1"}
+	fake := Want{Labels: two + "fake-fakefeature3=true"}
+	first := []string{"nodefeature-1"}
 	return []Step{
 		{Name: "a NodeFeature", Settings: none + denied, Files: first, Want: Want{Labels: object1}},
 		{Name: "it is deleted", Settings: none + denied},
@@ -114,8 +115,12 @@ func otherSteps() []Step {
 		selector   = none + ", restrictions: {nodeFeatureNamespaceSelector: {matchLabels: {e2etest: fake}}}"
 		restricted = "e2e.feature.node.kubernetes.io/restricted-"
 	)
-	first, object, sixth := []string{"nodefeature-1"}, Want{Labels: object1}, []string{"nodefeaturerule-6"}
-	label, annotation, resource := restricted+"label-1=true", restricted+"annoation-1=yes", restricted+"er-1=2"
+	first := []string{"nodefeature-1"}
+	object := Want{Labels: object1}
+	sixth := []string{"nodefeaturerule-6"}
+	label := restricted + "label-1=true"
+	annotation := restricted + "annoation-1=yes"
+	resource := restricted + "er-1=2"
 	return []Step{
 		{Name: "a group of all", Settings: groups, Files: []string{"nodefeaturegroup-1"}, Groups: map[string][2]bool{"e2e-test-1": {true, true}}},
 		{Name: "a group of one", Settings: groups, Files: []string{"nodefeaturegroup-2", "nodefeature-1"}, Want: object, Groups: map[string][2]bool{"e2e-test-2": {true, false}}},
@@ -187,7 +192,9 @@ func (s Step) Differences(before, after *corev1.Node, named bool) []string {
 			if !strings.Contains(key, "/") {
 				entry = nfd.Prefix + entry
 			}
-			if expected[kind+" "+entry], tracked = true, append(tracked, key); kind == "taint" {
+			expected[kind+" "+entry] = true
+			tracked = append(tracked, key)
+			if kind == "taint" {
 				tracked[len(tracked)-1] = entry
 			}
 		}

@@ -126,19 +126,24 @@ func join(cfg *config.Config, rules []object[nfd.RuleSet], features []object[nfd
 	own := cfg.Cluster.Features.Namespace
 	in := Inputs{Rules: slices.Clone(cfg.FeatureRules), Features: map[string][]nfd.NodeFeature{}}
 	for _, o := range rules {
-		if o.Spec.Name = o.Metadata.Name; !slices.ContainsFunc(cfg.FeatureRules, func(r nfd.RuleSet) bool { return r.Name == o.Spec.Name }) {
+		o.Spec.Name = o.Metadata.Name
+		if !slices.ContainsFunc(cfg.FeatureRules, func(r nfd.RuleSet) bool { return r.Name == o.Spec.Name }) {
 			in.Rules = append(in.Rules, o.Spec)
 		}
 	}
-	all, seen := slices.Clone(cfg.NodeFeatures), map[[2]string]bool{}
+	all := slices.Clone(cfg.NodeFeatures)
+	seen := map[[2]string]bool{}
 	for _, o := range features {
-		o.Spec.Name, o.Spec.Namespace, o.Spec.Node = o.Metadata.Name, o.Metadata.Namespace, o.Metadata.Labels[nfd.NodeNameLabel]
+		o.Spec.Name = o.Metadata.Name
+		o.Spec.Namespace = o.Metadata.Namespace
+		o.Spec.Node = o.Metadata.Labels[nfd.NodeNameLabel]
 		all = append(all, o.Spec)
 	}
 	for _, f := range all {
 		f.Namespace = cmp.Or(f.Namespace, own)
 		if id := [2]string{f.Namespace, f.Name}; !seen[id] && f.Node != "" && admitted(f.Namespace) {
-			seen[id], in.Features[f.Node] = true, append(in.Features[f.Node], f)
+			seen[id] = true
+			in.Features[f.Node] = append(in.Features[f.Node], f)
 		}
 	}
 	if cfg.Cluster.Features.FeatureGates.NodeFeatureGroupAPI {
@@ -155,10 +160,13 @@ func joinGroups(cfg *config.Config, objects []object[nfd.Group]) (groups []Group
 	}
 	for _, o := range objects {
 		i := slices.IndexFunc(groups, func(g Group) bool { return g.Name == o.Metadata.Name })
-		if o.Spec.Name = o.Metadata.Name; i < 0 {
-			i, groups = len(groups), append(groups, Group{Group: o.Spec})
+		o.Spec.Name = o.Metadata.Name
+		if i < 0 {
+			i = len(groups)
+			groups = append(groups, Group{Group: o.Spec})
 		}
-		groups[i].InCluster, groups[i].Namespace = true, o.Metadata.Namespace
+		groups[i].InCluster = true
+		groups[i].Namespace = o.Metadata.Namespace
 		for _, m := range o.Status.Nodes {
 			groups[i].Nodes = append(groups[i].Nodes, m.Name)
 		}

@@ -58,6 +58,8 @@ func ReadParameters(ctx context.Context, api SSM, names []string) map[string]Val
 func readBatch(ctx context.Context, api SSM, names []string, values map[string]Value) {
 	if len(names) > 1 {
 		out, err := api.GetParameters(ctx, &ssm.GetParametersInput{Names: names})
+		// One forbidden or malformed name fails the call, and then each is read alone.
+		oneNameFailed := awserr.IsDenied(err) || awserr.Is(err, "ValidationException")
 		switch {
 		case err == nil:
 			for _, p := range out.Parameters {
@@ -66,9 +68,7 @@ func readBatch(ctx context.Context, api SSM, names []string, values map[string]V
 			for _, name := range out.InvalidParameters {
 				values[name] = Value{Missing: true}
 			}
-		case awserr.IsDenied(err) || awserr.Is(err, "ValidationException"):
-			// One forbidden or malformed name fails the call; the rest can be read.
-		default:
+		case !oneNameFailed:
 			for _, name := range names {
 				values[name] = unread(name, err)
 			}

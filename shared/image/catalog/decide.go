@@ -70,14 +70,16 @@ func (p policy) missing(judged []candidate, choices map[string]Choice, brokenTer
 
 // judgeLine gives a reason to all of a line but its first acceptable candidate.
 func (p policy) judgeLine(l line) line {
-	judged, offered := slices.Clone(l), false
+	judged := slices.Clone(l)
+	offered := false
 	for i, c := range l {
 		reason := p.judge(c)
 		// Behind the offer, only a verdict on the image itself is worth telling.
 		if offered && reason != Denied && reason != Quarantined && reason != Recalled {
 			reason = Outranked
 		}
-		judged[i].reason, offered = reason, offered || reason == ""
+		judged[i].reason = reason
+		offered = offered || reason == ""
 	}
 	return judged
 }
@@ -114,14 +116,15 @@ func (p policy) passed(judged []candidate, choices map[string]Choice) (listed []
 		seen[choice.ID] = true
 	}
 	for _, c := range judged {
-		switch {
-		case seen[c.ID]:
-		case len(listed) == maxPassed:
-			more++
-		default:
-			listed = append(listed, Passed{ID: c.ID, Name: c.Name, Reason: c.reason, Why: p.explain(c)})
+		if seen[c.ID] {
+			continue
 		}
 		seen[c.ID] = true
+		if len(listed) == maxPassed {
+			more++
+			continue
+		}
+		listed = append(listed, Passed{ID: c.ID, Name: c.Name, Reason: c.reason, Why: p.explain(c)})
 	}
 	return listed, more
 }

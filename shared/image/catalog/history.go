@@ -51,7 +51,8 @@ func (h history) observe(id string, images map[string]ami.Image, now time.Time) 
 	var next history
 	for i, r := range h.Releases {
 		newer := !current.Created.IsZero() && r.Created.After(current.Created)
-		if r.Recalled.IsZero() && (newer || returned && i > at) {
+		seenLater := returned && i > at
+		if r.Recalled.IsZero() && (newer || seenLater) {
 			r.Recalled = now.UTC().Truncate(time.Second)
 		}
 		if i != at {

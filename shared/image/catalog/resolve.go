@@ -72,7 +72,9 @@ func Resolve(ctx context.Context, from Sources, cfg *config.Config, kubernetes s
 	}
 	r := &Resolution{memory: stored, digest: cfg.Digest(), answers: Records{}, failures: map[string]failure{}}
 	answer := func(q question, record Record) {
-		record.Digest, record.Selector, record.Kubernetes = r.digest, fingerprint(q.selector), kubernetes
+		record.Digest = r.digest
+		record.Selector = fingerprint(q.selector)
+		record.Kubernetes = kubernetes
 		r.answers[q.group.Name] = record
 	}
 	var questions []question
@@ -85,7 +87,8 @@ func Resolve(ctx context.Context, from Sources, cfg *config.Config, kubernetes s
 		if last := stored.records[g.Name].Value; last.Selector == fingerprint(q.selector) {
 			q.previous = last.Images
 		}
-		if q.selection, err = ami.Select(q.selector, kubernetes); err != nil {
+		q.selection, err = ami.Select(q.selector, kubernetes)
+		if err != nil {
 			answer(q, Record{Error: err.Error(), Verdicts: refuseAll(q.orders, err)})
 			continue
 		}
@@ -108,15 +111,18 @@ func recall(ctx context.Context, t *state.Table) (m memory, err error) {
 	if t == nil {
 		return memory{}, nil
 	}
-	if m.records, err = records.Index(ctx, t); errors.Is(err, state.ErrNoTable) {
+	m.records, err = records.Index(ctx, t)
+	if errors.Is(err, state.ErrNoTable) {
 		return memory{}, nil
 	} else if err != nil {
 		return memory{}, err
 	}
-	if m.histories, err = histories.Index(ctx, t); err != nil {
+	m.histories, err = histories.Index(ctx, t)
+	if err != nil {
 		return memory{}, err
 	}
-	if m.groups, err = groupstate.States.Values(ctx, t); err != nil {
+	m.groups, err = groupstate.States.Values(ctx, t)
+	if err != nil {
 		return memory{}, err
 	}
 	m.quarantine, err = quarantine.Read(ctx, t)

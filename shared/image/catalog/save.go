@@ -49,7 +49,8 @@ func store[T any](ctx context.Context, t *state.Table, kind state.Kind[T], store
 	var written []string
 	for _, id := range slices.Sorted(maps.Keys(next)) {
 		record := stored[id]
-		record.ID, record.Value = id, next[id]
+		record.ID = id
+		record.Value = next[id]
 		wrote, err := kind.Put(ctx, t, &record)
 		if err != nil {
 			return written, err

@@ -73,7 +73,8 @@ func Read(ctx context.Context, t *state.Table) (Set, error) {
 // Add stores the entry and reports whether it is new. When the thing is already
 // condemned, the first reason stands. It needs GetItem and PutItem.
 func Add(ctx context.Context, t *state.Table, e Entry) (bool, error) {
-	if e.Kind != Image && e.Kind != Template || e.ID == "" || e.Reason == "" || e.By == "" || e.At.IsZero() {
+	knownKind := e.Kind == Image || e.Kind == Template
+	if !knownKind || e.ID == "" || e.Reason == "" || e.By == "" || e.At.IsZero() {
 		return false, fmt.Errorf("quarantine %s %q: an entry needs a kind, an id, a reason, an author and a time", e.Kind, e.ID)
 	}
 	r, err := entries.Get(ctx, t, key(e.Kind, e.ID))

@@ -104,7 +104,8 @@ func (c *Cluster) record(ch change) {
 }
 
 func (c *Cluster) apply(ch change) {
-	h, p := ch.host, ch.pod
+	h := ch.host
+	p := ch.pod
 	if p == nil {
 		for _, counter := range c.spreading {
 			counter.addHost(h, ch.sign)
@@ -116,9 +117,11 @@ func (c *Cluster) apply(ch change) {
 	}
 	// Pods leave a host in the reverse of the order that they came in.
 	if ch.sign > 0 {
-		h.Pods, h.ports = append(h.Pods, p), append(h.ports, p.Shape.ports...)
+		h.Pods = append(h.Pods, p)
+		h.ports = append(h.ports, p.Shape.ports...)
 	} else {
-		h.Pods, h.ports = h.Pods[:len(h.Pods)-1], h.ports[:len(h.ports)-len(p.Shape.ports)]
+		h.Pods = h.Pods[:len(h.Pods)-1]
+		h.ports = h.ports[:len(h.ports)-len(p.Shape.ports)]
 	}
 	p.count(h, ch.sign)
 }

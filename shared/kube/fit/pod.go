@@ -48,7 +48,9 @@ func (c *Cluster) newPod(pod *corev1.Pod, shapes map[string]*Shape, selected map
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		i := slices.Index(c.resources, name)
 		if i < 0 {
-			i, c.resources, p.requests = len(c.resources), append(c.resources, name), append(p.requests, 0)
+			i = len(c.resources)
+			c.resources = append(c.resources, name)
+			p.requests = append(p.requests, 0)
 		}
 		quantity := requests[name]
 		p.requests[i] = quantity.MilliValue()

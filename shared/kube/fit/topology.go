@@ -77,7 +77,8 @@ func (c *counter) addHost(h *Host, sign int) {
 }
 
 func bump(counts map[domain]int, d domain, sign int) {
-	if counts[d] += sign; counts[d] == 0 {
+	counts[d] += sign
+	if counts[d] == 0 {
 		delete(counts, d)
 	}
 }
@@ -214,9 +215,11 @@ func selectorOf(s *metav1.LabelSelector) labels.Selector {
 
 // addCounters gives every shape its constraints, and the counters that count it.
 func (c *Cluster) addCounters() {
-	byNamespace, shared := map[string][]*counter{}, map[string]*counter{}
+	byNamespace := map[string][]*counter{}
+	shared := map[string]*counter{}
 	register := func(n *counter) *counter {
-		n.pods, n.repelling = map[domain]int{}, map[domain]int{}
+		n.pods = map[domain]int{}
+		n.repelling = map[domain]int{}
 		if len(n.namespaces) == 1 {
 			byNamespace[n.namespaces[0]] = append(byNamespace[n.namespaces[0]], n)
 		} else {

@@ -52,6 +52,7 @@ func (r redirect) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	req.URL, req.Host = parsed, ""
+	req.URL = parsed
+	req.Host = ""
 	return r.next.RoundTrip(req)
 }

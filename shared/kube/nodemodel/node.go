@@ -42,7 +42,8 @@ type Input struct {
 // Node returns the Node that the group would add in a zone. The group's
 // node-template tags have the last word.
 func Node(in Input, zone string) *corev1.Node {
-	spec, class := in.Group.Spec, in.Config.NodeClass(in.Group.Spec.NodeClass)
+	spec := in.Group.Spec
+	class := in.Config.NodeClass(in.Group.Spec.NodeClass)
 	predicted := predict(in, class)
 	node := &corev1.Node{Status: corev1.NodeStatus{Capacity: predicted.Capacity, Allocatable: predicted.Allocatable}}
 	node.Name = "new-" + in.Group.Name

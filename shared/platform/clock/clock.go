@@ -1,4 +1,4 @@
-// Package clock is the one door to time and concurrency. Handlers never call
+// Package clock is the only source of time and concurrency. Handlers never call
 // time.Now, time.Sleep or the go statement themselves, so the sandbox can run
 // them on virtual time, one step at a time, and replay a seed exactly.
 package clock

@@ -37,7 +37,8 @@ func (t *Table) Audit(ctx context.Context, e Entry) error {
 // History returns up to limit entries that keep accepts, newest first.
 func (t *Table) History(ctx context.Context, limit int, keep func(Entry) bool) ([]Entry, error) {
 	query := t.query(audit.Name)
-	query.ScanIndexForward, query.Limit = aws.Bool(false), aws.Int32(200)
+	query.ScanIndexForward = aws.Bool(false)
+	query.Limit = aws.Int32(200)
 	entries := []Entry{}
 	err := audit.scan(ctx, t, query, func(r Record[Entry]) bool {
 		if len(entries) < limit && keep(r.Value) {

@@ -109,14 +109,18 @@ func (k Kind[T]) Put(ctx context.Context, t *Table, r *Record[T]) (bool, error) 
 	if k.Keep > 0 {
 		next.Expires = t.clock.Now().Add(k.Keep).Unix()
 	}
-	condition, values := "attribute_not_exists(pk)", attributes{}
+	condition := "attribute_not_exists(pk)"
+	values := attributes{}
 	if r.Exists() {
-		condition, values = "writer = :read", attributes{":read": text(r.writer)}
+		condition = "writer = :read"
+		values = attributes{":read": text(r.writer)}
 	}
 	if err := t.put(ctx, next, condition, values); err != nil {
 		return false, err
 	}
-	r.revision, r.writer, r.stored = next.Revision, next.Writer, next.Data
+	r.revision = next.Revision
+	r.writer = next.Writer
+	r.stored = next.Data
 	return true, nil
 }
 

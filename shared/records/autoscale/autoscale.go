@@ -71,7 +71,8 @@ func MarkUnneeded(node *corev1.Node, since time.Time) {
 		return
 	}
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == candidateTaint })
-	if delete(node.Annotations, ownCandidate); since.IsZero() {
+	delete(node.Annotations, ownCandidate)
+	if since.IsZero() {
 		return
 	}
 	if node.Annotations == nil {

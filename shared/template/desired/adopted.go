@@ -26,7 +26,7 @@ type original struct {
 	live  *existing.Version
 }
 
-// copy draws an adopted group: a copy of each of its owner's templates.
+// copy returns the templates of an adopted group: a copy of each of its owner's templates.
 func (s *Survey) copy(ctx context.Context, t Target, images []ami.Image, versions *existing.Reader) (Blueprint, error) {
 	if err := copyable(t.Live); err != nil {
 		return Blueprint{}, err
@@ -76,7 +76,8 @@ func (s *Survey) originals(ctx context.Context, t Target, versions *existing.Rea
 		}
 		i := slices.IndexFunc(originals, func(other original) bool { return other.ref == o.ref })
 		if i < 0 {
-			i, originals = len(originals), append(originals, o)
+			i = len(originals)
+			originals = append(originals, o)
 		}
 		originals[i].types = append(originals[i].types, slot.InstanceTypes...)
 	}

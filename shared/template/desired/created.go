@@ -10,7 +10,7 @@ import (
 	"github.com/nodedrover/drover/shared/template/userdata"
 )
 
-// render draws a group that drover creates, from its class.
+// render returns the templates of a group that drover creates, from its class.
 func (s *Survey) render(ctx context.Context, t Target, images []ami.Image, versions *existing.Reader) (Blueprint, error) {
 	class := s.config.NodeClass(t.Spec.NodeClass)
 	resolved, err := s.resolver.Resolve(ctx, class, t.Spec.CapacityType)

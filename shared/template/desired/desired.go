@@ -74,11 +74,11 @@ func (s *Survey) Desired(ctx context.Context, t Target, record catalog.Record, v
 	for _, image := range images {
 		s.images[image.ID] = image
 	}
-	draw := s.render
+	build := s.render
 	if t.Spec.Adopted() {
-		draw = s.copy
+		build = s.copy
 	}
-	b, err := draw(ctx, t, images, versions)
+	b, err := build(ctx, t, images, versions)
 	if err == nil {
 		err = s.checkSkew(b.Templates)
 	}

@@ -15,7 +15,9 @@ import (
 
 // add completes a template and appends it.
 func (s *Survey) add(b *Blueprint, target Target, t Template, types map[string]instancetype.Type) {
-	cluster, class, group := s.config.Cluster, s.config.NodeClass(target.Spec.NodeClass), target.Spec.Name
+	cluster := s.config.Cluster
+	class := s.config.NodeClass(target.Spec.NodeClass)
+	group := target.Spec.Name
 	if target.Spec.Adopted() {
 		group = target.Name // One NodeGroup can adopt several.
 	}
@@ -42,7 +44,7 @@ func (s *Survey) predictResources(ctx context.Context, b *Blueprint, target Targ
 		if err != nil {
 			return err
 		}
-		// The types were read to draw the template, so this makes no call.
+		// The types were read to render the template, so this makes no call.
 		known, err := s.types.Read(ctx, t.InstanceTypes)
 		if err != nil {
 			return err

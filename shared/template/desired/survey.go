@@ -90,16 +90,19 @@ func Read(ctx context.Context, env function.Env, from Sources) (s *Survey, err e
 	}
 	// Builds come first, so that writing one conflicts with any survey that
 	// looked later than this one.
-	if s.Builds, err = built.Builds.Index(ctx, from.Table); err == nil {
+	s.Builds, err = built.Builds.Index(ctx, from.Table)
+	if err == nil {
 		s.Uses, err = built.Uses.Index(ctx, from.Table)
 	}
 	if err != nil && !errors.Is(err, state.ErrNoTable) {
 		return nil, err
 	}
-	if s.Cluster, err = ekscluster.Describe(ctx, from.EKS, cfg.Cluster.Name); err != nil {
+	s.Cluster, err = ekscluster.Describe(ctx, from.EKS, cfg.Cluster.Name)
+	if err != nil {
 		return nil, err
 	}
-	if s.Groups, err = asg.Discover(ctx, from.AutoScaling, cfg); err != nil {
+	s.Groups, err = asg.Discover(ctx, from.AutoScaling, cfg)
+	if err != nil {
 		return nil, err
 	}
 	s.Targets = targets(cfg, s.Groups)
@@ -109,7 +112,8 @@ func Read(ctx context.Context, env function.Env, from Sources) (s *Survey, err e
 		types = append(types, t.Spec.InstanceTypes...)
 		types = append(types, t.launching()...)
 	}
-	if _, err = s.types.Read(ctx, types); err != nil {
+	_, err = s.types.Read(ctx, types)
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -118,7 +122,8 @@ func Read(ctx context.Context, env function.Env, from Sources) (s *Survey, err e
 func targets(cfg *config.Config, set *asg.Set) []Target {
 	var all []Target
 	for i := range cfg.NodeGroups {
-		spec, before := &cfg.NodeGroups[i], len(all)
+		spec := &cfg.NodeGroups[i]
+		before := len(all)
 		if len(cfg.Selector(spec)) == 0 {
 			continue
 		}

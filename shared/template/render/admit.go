@@ -13,7 +13,8 @@ import (
 // admits says why an instance type cannot do what the class and the group ask.
 // EC2 would accept the template, and refuse each launch.
 func (in Input) admits(t instancetype.Type) error {
-	class, placement := in.Class, in.Resolved.PlacementGroup
+	class := in.Class
+	placement := in.Resolved.PlacementGroup
 	images := class.ImageFamily()
 	switch {
 	case slices.Contains(family.Of(images).UnsupportedSeries, t.Series()):

@@ -58,7 +58,8 @@ func Copy(key string, source Source, images []ami.Image) (Template, []string, er
 	if err != nil {
 		return Template{}, nil, err
 	}
-	data, root := source.Data, cmp.Or(source.Image.RootDevice, image.RootDevice)
+	data := source.Data
+	root := cmp.Or(source.Image.RootDevice, image.RootDevice)
 	if aws.ToString(data.ImageId) != image.ID {
 		data = withoutSnapshot(data, root)
 		data.ImageId = &image.ID
@@ -111,7 +112,8 @@ func (s Source) samePlatform(images []ami.Image) (ami.Image, error) {
 	if s.Image.ID == "" {
 		return ami.Image{}, errors.New("it names no instance type and its image cannot be described, so nothing says which architecture it needs")
 	}
-	architecture, variants := s.Image.Architecture, ami.ReadName(s.Image.Name).Variants
+	architecture := s.Image.Architecture
+	variants := ami.ReadName(s.Image.Name).Variants
 	if len(variants) == 0 {
 		return onlyImage(images, s.Image)
 	}

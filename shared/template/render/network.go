@@ -84,7 +84,9 @@ func deviceOf(a instancetype.Adapter) int32 {
 func (in Input) address(n *nic, ipv6 bool) {
 	n.AssociatePublicIpAddress = in.Class.AssociatePublicIPAddress
 	if ipv6 {
-		n.Ipv6AddressCount, n.PrimaryIpv6, n.Ipv6PrefixCount = aws.Int32(1), new(true), in.Class.IPPrefixCount
+		n.Ipv6AddressCount = aws.Int32(1)
+		n.PrimaryIpv6 = new(true)
+		n.Ipv6PrefixCount = in.Class.IPPrefixCount
 	} else {
 		n.Ipv4PrefixCount = in.Class.IPPrefixCount
 	}

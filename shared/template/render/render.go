@@ -88,13 +88,17 @@ func (in Input) render(p part) (Template, []string, error) {
 		return Template{}, nil, err
 	}
 	bare := *in.Group
-	bare.Labels, bare.Taints, bare.StartupTaints = nil, nil, nil
+	bare.Labels = nil
+	bare.Taints = nil
+	bare.StartupTaints = nil
 	node := data
 	var warnings []string
-	if data.UserData, warnings, err = in.userData(p, in.Group); err != nil {
+	data.UserData, warnings, err = in.userData(p, in.Group)
+	if err != nil {
 		return Template{}, nil, err
 	}
-	if node.UserData, _, err = in.userData(p, &bare); err != nil {
+	node.UserData, _, err = in.userData(p, &bare)
+	if err != nil {
 		return Template{}, nil, err
 	}
 	settings := data
@@ -149,7 +153,8 @@ func (in Input) placement() *types.LaunchTemplatePlacementRequest {
 	}
 	placement := &types.LaunchTemplatePlacementRequest{Tenancy: types.Tenancy(in.Group.Tenancy)}
 	if selector != nil {
-		placement.GroupId, placement.GroupName = optional(selector.ID), optional(selector.Name)
+		placement.GroupId = optional(selector.ID)
+		placement.GroupName = optional(selector.Name)
 	}
 	return placement
 }

@@ -22,7 +22,8 @@ const blockNotice = 40 * time.Minute
 func (in Input) reservations() []selectors.Reservation {
 	open := slices.DeleteFunc(slices.Clone(in.Resolved.Reservations), func(r selectors.Reservation) bool {
 		reachable := slices.ContainsFunc(in.Resolved.Subnets, func(s selectors.Subnet) bool { return s.Zone == r.Zone })
-		return !reachable || r.Block && !r.Ends.IsZero() && !in.Now.Before(r.Ends.Add(-blockNotice))
+		ending := r.Block && !r.Ends.IsZero() && !in.Now.Before(r.Ends.Add(-blockNotice))
+		return !reachable || ending
 	})
 	rank := func(r selectors.Reservation) int {
 		if slices.Contains(in.Reserved, r.ID) {

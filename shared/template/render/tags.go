@@ -21,7 +21,8 @@ func Tags(cluster string, class *config.NodeClass, group *config.NodeGroup) map[
 		tags[names.ClusterTag(cluster)] = "owned"
 		tags[names.TagNodeClass] = class.Name
 	}
-	tags[names.TagCluster], tags[names.TagGroup] = cluster, group.Name
+	tags[names.TagCluster] = cluster
+	tags[names.TagGroup] = group.Name
 	return tags
 }
 

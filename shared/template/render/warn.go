@@ -25,8 +25,9 @@ func (in Input) warnings(parts []part) []string {
 			warn("the policy of KMS key %s must let AWSServiceRoleForAutoScaling use it and create grants, or instances end as they launch", key)
 		}
 	}
-	if group, subnets := in.Resolved.PlacementGroup, in.Resolved.Subnets; group != nil && group.Strategy == "cluster" &&
-		slices.ContainsFunc(subnets, func(s selectors.Subnet) bool { return s.Zone != subnets[0].Zone }) {
+	subnets := in.Resolved.Subnets
+	severalZones := slices.ContainsFunc(subnets, func(s selectors.Subnet) bool { return s.Zone != subnets[0].Zone })
+	if group := in.Resolved.PlacementGroup; group != nil && group.Strategy == "cluster" && severalZones {
 		warn("cluster placement group %s lives in one zone, and class %s has subnets in several", group.Name, class.Name)
 	}
 	for _, p := range parts {

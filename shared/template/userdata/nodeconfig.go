@@ -78,8 +78,12 @@ var (
 // meantAsNodeConfig also holds for a broken one, which deserves an error and
 // must not be run as a script.
 func meantAsNodeConfig(text string) bool {
+	if nodeConfigStart.MatchString(text) {
+		return true
+	}
 	var head metav1.TypeMeta
-	return nodeConfigStart.MatchString(text) || yaml.Unmarshal([]byte(text), &head) == nil && head.Kind == nodeConfigKind
+	err := yaml.Unmarshal([]byte(text), &head)
+	return err == nil && head.Kind == nodeConfigKind
 }
 
 // nodeConfigText unwraps a part as nodeadm does, which tries base64 and then
@@ -88,7 +92,8 @@ func nodeConfigText(part mimedoc.Part) (string, error) {
 	text := part.Body
 	if part.Encoding() == mimedoc.QuotedPrintable {
 		var err error
-		if text, err = part.Content(); err != nil {
+		text, err = part.Content()
+		if err != nil {
 			return "", err
 		}
 	}

@@ -46,11 +46,11 @@ func (n *node) barePart() mimedoc.Part {
 	case cloudConfigStart.MatchString(text):
 		return mimedoc.Text(cloudConfigType, text)
 	case strings.HasPrefix(text, "#!"), strings.HasPrefix(text, "#cloud-"):
+		return mimedoc.Text(scriptType, text)
 	case meantAsNodeConfig(text):
 		return mimedoc.Raw(nodeConfigType, text)
-	default:
-		n.warnf("userData is sent as a script, but it does not start with #!, so cloud-init may not run it")
 	}
+	n.warnf("userData is sent as a script, but it does not start with #!, so cloud-init may not run it")
 	return mimedoc.Text(scriptType, text)
 }
 

@@ -60,7 +60,8 @@ func (c cleaner) profiles(ctx context.Context, needed map[string]bool) error {
 func (c cleaner) profile(ctx context.Context, profile types.InstanceProfile, needed bool) (err error) {
 	name := profile.InstanceProfileName
 	if !needed {
-		if needed, err = c.runs(ctx, aws.ToString(profile.Arn)); err != nil {
+		needed, err = c.runs(ctx, aws.ToString(profile.Arn))
+		if err != nil {
 			return err
 		}
 	}

@@ -83,7 +83,8 @@ func (s sender) deliver(ctx context.Context, g *asg.Group, document config.SSMDo
 			due = append(due, m.ID)
 		}
 	}
-	if due, err = runcommand.Online(ctx, s.ssm, due); err != nil || len(due) == 0 {
+	due, err = runcommand.Online(ctx, s.ssm, due)
+	if err != nil || len(due) == 0 {
 		return err
 	}
 	command, err := s.command(ctx, document)
@@ -128,7 +129,8 @@ func (s sender) command(ctx context.Context, document config.SSMDocument) (*ssm.
 		}
 	}
 	if bucket := s.env.Config.Cluster.OutputBucket; bucket != "" {
-		command.OutputS3BucketName, command.OutputS3KeyPrefix = &bucket, aws.String(s.env.Cluster()+"/ssm-outputs")
+		command.OutputS3BucketName = &bucket
+		command.OutputS3KeyPrefix = aws.String(s.env.Cluster() + "/ssm-outputs")
 	}
 	return command, nil
 }

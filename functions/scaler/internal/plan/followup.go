@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	firstBackoff, longestBackoff = 5 * time.Minute, 30 * time.Minute
-	backoffMemory                = 3 * time.Hour
+	firstBackoff   = 5 * time.Minute
+	longestBackoff = 30 * time.Minute
+	// backoffMemory is how long after one backoff the next is still doubled.
+	backoffMemory = 3 * time.Hour
 	// readLag is how long a read may lag the answer to an intent.
 	readLag = 20 * time.Second
 )
@@ -83,7 +85,8 @@ func (w *world) backOff(g *group, reason string) {
 	if last := g.state.Backoff; w.Now.Sub(last.Since) < backoffMemory {
 		length = min(2*last.Length, longestBackoff)
 	}
-	g.state.Awaiting, g.state.Backoff = false, autoscale.Backoff{Since: w.Now, Length: length, Reason: reason}
+	g.state.Awaiting = false
+	g.state.Backoff = autoscale.Backoff{Since: w.Now, Length: length, Reason: reason}
 }
 
 // cancel takes back what the group could not deliver: the capacity that never launched,

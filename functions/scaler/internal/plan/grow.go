@@ -112,7 +112,8 @@ type search struct {
 // place tries the hosts from first on.
 func (s *search) place(c *fit.Cluster, p *fit.Pod, hosts []*fit.Host, first int) bool {
 	if !p.Like(s.last) {
-		s.at, s.failed = first, false
+		s.at = first
+		s.failed = false
 	}
 	s.last = p
 	for tries := len(hosts) - first; !s.failed && tries > 0; tries-- {
@@ -236,7 +237,8 @@ func (w *world) explain(p *fit.Pod) string {
 	for i, g := range w.groups {
 		reason := ""
 		for zone := range g.Models {
-			if reason = w.whyNotOnModel(g, zone, p); reason == "" {
+			reason = w.whyNotOnModel(g, zone, p)
+			if reason == "" {
 				break
 			}
 		}

@@ -134,8 +134,11 @@ func clusterHold(s Snapshot) string {
 }
 
 func (w *world) ask(g *group, i intent.Intent) {
-	i.Group, i.Actor, i.At = g.Name, Actor, w.Now
-	w.plan.Intents, g.Asked = append(w.plan.Intents, i), true
+	i.Group = g.Name
+	i.Actor = Actor
+	i.At = w.Now
+	w.plan.Intents = append(w.plan.Intents, i)
+	g.Asked = true
 }
 
 func count(n int, noun string) string {

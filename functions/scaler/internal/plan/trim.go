@@ -29,10 +29,16 @@ func (t Trimmer) Trim(pod *corev1.Pod) *corev1.Pod {
 	meta := t.metadata.share(metav1.ObjectMeta{
 		Namespace: pod.Namespace, Labels: pod.Labels, Annotations: relevantAnnotations(pod.Annotations), OwnerReferences: pod.OwnerReferences,
 	}, (*metav1.ObjectMeta).Marshal)
-	meta.Name, meta.UID, meta.CreationTimestamp, meta.DeletionTimestamp = pod.Name, pod.UID, pod.CreationTimestamp, pod.DeletionTimestamp
+	meta.Name = pod.Name
+	meta.UID = pod.UID
+	meta.CreationTimestamp = pod.CreationTimestamp
+	meta.DeletionTimestamp = pod.DeletionTimestamp
 
 	spec := pod.Spec
-	spec.NodeName, spec.Hostname, spec.EphemeralContainers, spec.Affinity = "", "", nil, nil
+	spec.NodeName = ""
+	spec.Hostname = ""
+	spec.EphemeralContainers = nil
+	spec.Affinity = nil
 	spec.Containers = trimContainers(spec.Containers)
 	spec.InitContainers = trimContainers(spec.InitContainers)
 	// The outer Clone lets go of the memory of the volumes that are dropped.

@@ -63,7 +63,8 @@ func newWorld(s Snapshot) *world {
 		pods = append(pods, daemonPod(set))
 	}
 	cluster, wrapped := fit.New(pods, s.Volumes)
-	w.cluster, w.daemons = cluster, wrapped[len(s.Pods):]
+	w.cluster = cluster
+	w.daemons = wrapped[len(s.Pods):]
 	for _, g := range s.Groups {
 		w.groups = append(w.groups, &group{Group: g, state: g.State, load: make([]int, len(g.Models))})
 	}
@@ -101,7 +102,8 @@ func expendable(pod *corev1.Pod) bool { return pod.Spec.Priority != nil && *pod.
 // daemonPod returns the pod that a DaemonSet would put on a new node.
 func daemonPod(set *appsv1.DaemonSet) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: set.Spec.Template.ObjectMeta, Spec: *set.Spec.Template.Spec.DeepCopy()}
-	pod.Namespace, pod.Name = set.Namespace, set.Name
+	pod.Namespace = set.Namespace
+	pod.Name = set.Name
 	for i, c := range pod.Spec.Containers {
 		// Admission makes a missing request equal to its limit in a pod, but not in a template.
 		for name, limit := range c.Resources.Limits {
@@ -167,7 +169,8 @@ func (w *world) addNodes() map[string]*fit.Host {
 			continue
 		}
 		h := w.cluster.Add(node)
-		byName[node.Name], w.hosts[id] = h, h
+		byName[node.Name] = h
+		w.hosts[id] = h
 		if g := owners[id]; g == nil || !g.leaving(id) {
 			w.totals.add(node, 1)
 			if schedulable(node) && node.DeletionTimestamp == nil {

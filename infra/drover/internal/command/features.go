@@ -76,13 +76,16 @@ func runFeatures(ctx context.Context, h *host.Host, flags featuresFlags) error {
 	if err != nil {
 		return err
 	}
-	inputs, node := live.Offline(cfg), feature.Node{}
+	inputs := live.Offline(cfg)
+	node := feature.Node{}
 	if !flags.offline {
-		if inputs, node.BuiltIn, err = discoverFeatures(ctx, h, flags.node); err != nil {
+		inputs, node.BuiltIn, err = discoverFeatures(ctx, h, flags.node)
+		if err != nil {
 			return err
 		}
 	}
-	if node.Published = inputs.Features[flags.node]; flags.offline && len(node.Published) == 0 {
+	node.Published = inputs.Features[flags.node]
+	if flags.offline && len(node.Published) == 0 {
 		h.Warnf("no NodeFeature has the label %s=%s, so the node has no features", nfd.NodeNameLabel, flags.node)
 	}
 	engine := feature.New(cfg.Cluster.Features, inputs.Rules)
@@ -125,7 +128,8 @@ func discoverFeatures(ctx context.Context, h *host.Host, name string) (live.Inpu
 	if !listed {
 		h.Warnf("EC2 lists no instance for this node, so it has only the features of its Node")
 	}
-	facts.Node, facts.Now = node, account.Clock.Now()
+	facts.Node = node
+	facts.Now = account.Clock.Now()
 	inputs, err := live.Read(ctx, client, account.Config, name)
 	return inputs, builtin.Discover(facts, account.Config.Cluster.Features), err
 }
@@ -151,7 +155,8 @@ func (s shownFeatures) write(w io.Writer) {
 		taints = append(taints, nfd.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect}.String())
 	}
 	for _, v := range s.Rules {
-		if rules = append(rules, v.Object+"/"+v.Rule+": "+v.Reason); v.Matched {
+		rules = append(rules, v.Object+"/"+v.Rule+": "+v.Reason)
+		if v.Matched {
 			rules[len(rules)-1] += "matched"
 		}
 	}
@@ -190,7 +195,8 @@ func pruneFeatures(ctx context.Context, h *host.Host) error {
 	for _, node := range nodes {
 		if set.OwnerOfNode(node.Spec.ProviderID) != nil {
 			wrote, failure := live.Publish(ctx, client, node, nfd.Output{}, true, func(*corev1.Node) {})
-			if err = errors.Join(err, failure); wrote {
+			err = errors.Join(err, failure)
+			if wrote {
 				result.Pruned = append(result.Pruned, node.Name)
 			}
 		}

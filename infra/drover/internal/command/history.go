@@ -74,11 +74,13 @@ func spellings(ctx context.Context, account host.Account, groups []string) (map[
 	managed, err := steer.Groups(ctx, account.Table)
 	wanted := map[string]bool{}
 	for _, name := range groups {
-		wanted[name], wanted[names.AutoScalingGroup(account.Cluster(), name)] = true, true
+		wanted[name] = true
+		wanted[names.AutoScalingGroup(account.Cluster(), name)] = true
 	}
 	for _, g := range managed {
 		if slices.Contains(groups, g.ID) || slices.Contains(groups, g.Value.NodeGroup) {
-			wanted[g.ID], wanted[g.Value.NodeGroup] = true, true
+			wanted[g.ID] = true
+			wanted[g.Value.NodeGroup] = true
 		}
 	}
 	return wanted, err

@@ -35,7 +35,8 @@ The AWS_K8S_TESTER_EKS_ADD_ON_NODE_GROUPS_* variables override it.`,
 }
 
 func runImport(h *host.Host, path, cluster string) error {
-	file, warnings := tester.New(cluster), []string{}
+	file := tester.New(cluster)
+	warnings := []string{}
 	if path != "" {
 		const limit = 10 << 20
 		data, err := readInput(h.In, path, limit)

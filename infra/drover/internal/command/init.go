@@ -73,7 +73,8 @@ func createFile(path, content string) error {
 		return err
 	}
 	_, err = file.WriteString(content)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil

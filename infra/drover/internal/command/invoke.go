@@ -68,9 +68,11 @@ func runInvoke(ctx context.Context, h *host.Host, name, path string) error {
 	if err != nil {
 		return err
 	}
-	spec, env := functions.All()[i], account.Env
+	spec := functions.All()[i]
+	env := account.Env
 	if env.QueueURLs == nil {
-		if env.QueueURLs, err = queueURLs(ctx, env); err != nil {
+		env.QueueURLs, err = queueURLs(ctx, env)
+		if err != nil {
 			return err
 		}
 	}
@@ -102,7 +104,8 @@ func readEvent(from io.Reader, path string) (json.RawMessage, error) {
 // queueURLs leaves out the queues that do not exist, since not every function
 // needs them.
 func queueURLs(ctx context.Context, env function.Env) (map[string]string, error) {
-	client, urls := sqs.NewFromConfig(env.AWS), map[string]string{}
+	client := sqs.NewFromConfig(env.AWS)
+	urls := map[string]string{}
 	for _, queue := range events.Queues() {
 		out, err := client.GetQueueUrl(ctx, &sqs.GetQueueUrlInput{QueueName: new(names.Queue(env.Cluster(), queue.Name))})
 		if err == nil {

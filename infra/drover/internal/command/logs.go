@@ -52,7 +52,8 @@ func runLogs(ctx context.Context, h *host.Host, names []string, folder string) e
 		Nodes   []nodelogs.Node `json:"nodes"`
 	}{Folder: cmp.Or(folder, cluster.LogsDir, cluster.Name+"-logs-ngs")}
 	gatherer := nodelogs.New(account.Env, result.Folder)
-	if result.Nodes, err = gatherer.Gather(ctx, instances); err != nil {
+	result.Nodes, err = gatherer.Gather(ctx, instances)
+	if err != nil {
 		return err
 	}
 	failed := len(slices.DeleteFunc(slices.Clone(result.Nodes), func(n nodelogs.Node) bool { return n.Error == "" }))
@@ -77,7 +78,8 @@ func runLogs(ctx context.Context, h *host.Host, names []string, folder string) e
 func instancesOf(set *asg.Set, names []string) (instances []string, err error) {
 	matched := map[string]bool{}
 	for _, g := range set.Groups {
-		matched[g.Name], matched[g.Spec.Name] = true, true
+		matched[g.Name] = true
+		matched[g.Spec.Name] = true
 		for _, m := range g.Members {
 			matched[m.ID] = true
 			if len(names) == 0 || slices.ContainsFunc(names, func(n string) bool { return n == g.Name || n == g.Spec.Name || n == m.ID }) {

@@ -138,7 +138,8 @@ func changeQuarantine(ctx context.Context, h *host.Host, account host.Account, e
 	var failure error
 	for _, e := range entries {
 		var done string
-		if done, failure = change(e); failure != nil {
+		done, failure = change(e)
+		if failure != nil {
 			break
 		}
 		lines = append(lines, cmp.Or(done, e.ID+": no change"))
@@ -195,7 +196,8 @@ func showQuarantine(ctx context.Context, h *host.Host, id string) error {
 		Entries  quarantine.Set       `json:"entries"`
 		Consoles []groupstate.Console `json:"consoles"`
 	}{Consoles: []groupstate.Console{}}
-	if result.Entries, err = entriesOf(set, id); err != nil {
+	result.Entries, err = entriesOf(set, id)
+	if err != nil {
 		return err
 	}
 	for _, e := range result.Entries {

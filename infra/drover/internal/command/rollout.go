@@ -62,7 +62,8 @@ func rollbackCommand(h *host.Host) *cobra.Command {
 the nodes that run them. With no group, it concerns only the groups whose
 rollout is promoted and unfinished: name a group to undo a finished one.`,
 		concerns: func(s groupstate.State) bool {
-			return s.Unconfirmed || s.Run != nil && s.Run.Step == groupstate.Replace
+			replacing := s.Run != nil && s.Run.Step == groupstate.Replace
+			return s.Unconfirmed || replacing
 		},
 		nothing: "no group has a promoted rollout in flight; name a group to undo its last finished one",
 	}).command(h)
@@ -117,7 +118,8 @@ func (s *steering) run(ctx context.Context, h *host.Host, names []string) error 
 	}
 	var intents []intent.Intent
 	for _, g := range groups {
-		if len(names) > 0 || g.Value.Phase != groupstate.Releasing && (s.concerns == nil || s.concerns(g.Value)) {
+		concerned := g.Value.Phase != groupstate.Releasing && (s.concerns == nil || s.concerns(g.Value))
+		if len(names) > 0 || concerned {
 			s.Group = g.ID
 			intents = append(intents, s.Intent)
 		}

@@ -58,7 +58,8 @@ func runSandbox(h *host.Host, options sandbox.Options, verbose bool) (err error)
 		return host.Misusef("%v", err)
 	}
 	if len(h.Files) > 0 {
-		if options.Config, err = h.Manifests(); err != nil {
+		options.Config, err = h.Manifests()
+		if err != nil {
 			return err
 		}
 	}

@@ -131,7 +131,8 @@ func (f *resizeFlags) ask(ctx context.Context, h *host.Host, want func(context.C
 		return err
 	}
 	for i := range intents {
-		if intents[i].Reason = f.reason; set.Group(intents[i].Group).Spec.Autoscale.Enabled && i == 0 {
+		intents[i].Reason = f.reason
+		if set.Group(intents[i].Group).Spec.Autoscale.Enabled && i == 0 {
 			h.Warnf("%s autoscales, so the scaler may undo this", intents[i].Group)
 		}
 	}

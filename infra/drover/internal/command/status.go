@@ -55,16 +55,19 @@ func followStatus(ctx context.Context, h *host.Host, account host.Account, reade
 		// A refresh that was just asked for takes a moment to become a rollout.
 		quietLooks = 4
 	)
-	shown, quiet := map[string]bool{}, 0
+	shown := map[string]bool{}
+	quiet := 0
 	for {
 		current := map[string]bool{}
 		for _, line := range s.Lines() {
-			if current[line] = true; !shown[line] {
+			current[line] = true
+			if !shown[line] {
 				h.Progressf("%s  %s", account.Clock.Now().UTC().Format(time.TimeOnly), line)
 			}
 		}
 		shown = current
-		if quiet++; s.Busy() {
+		quiet++
+		if s.Busy() {
 			quiet = 0
 		}
 		if quiet == quietLooks || account.Clock.Sleep(ctx, every) != nil {
@@ -73,7 +76,8 @@ func followStatus(ctx context.Context, h *host.Host, account host.Account, reade
 		if next, err := reader.Read(ctx); err == nil {
 			s = next
 		} else if ctx.Err() == nil {
-			s.Warnings, quiet = []string{"this may be out of date: " + err.Error()}, 0
+			s.Warnings = []string{"this may be out of date: " + err.Error()}
+			quiet = 0
 		}
 	}
 }

@@ -30,7 +30,8 @@ func runValidate(h *host.Host) error {
 	problems, _ := errors.AsType[manifest.Errors](err)
 	if err == nil {
 		// A deploy goes on without such a rule, but it is what this check is for.
-		if problems = slices.DeleteFunc(slices.Clone(warnings), func(p manifest.Problem) bool { return !manifest.VoidsRule(p) }); len(problems) > 0 {
+		problems = slices.DeleteFunc(slices.Clone(warnings), func(p manifest.Problem) bool { return !manifest.VoidsRule(p) })
+		if len(problems) > 0 {
 			err = problems
 		}
 		warnings = slices.DeleteFunc(warnings, manifest.VoidsRule)

@@ -38,9 +38,11 @@ func (h *Host) Account(ctx context.Context) (Account, error) {
 	if err != nil {
 		return Account{}, err
 	}
-	env.Config, env.Log = cfg, slog.New(slog.NewTextHandler(h.Err, nil))
+	env.Config = cfg
+	env.Log = slog.New(slog.NewTextHandler(h.Err, nil))
 	if h.Kubeconfig != "" {
-		if env.KubeTransport, err = kubeconfig.Transport(h.Kubeconfig); err != nil {
+		env.KubeTransport, err = kubeconfig.Transport(h.Kubeconfig)
+		if err != nil {
 			return Account{}, err
 		}
 	}
@@ -52,7 +54,8 @@ func (h *Host) Account(ctx context.Context) (Account, error) {
 	if err != nil {
 		return Account{}, fmt.Errorf("sign in to AWS: %w", err)
 	}
-	env.Partition, env.Account = caller.Partition, caller.AccountID
+	env.Partition = caller.Partition
+	env.Account = caller.AccountID
 	return Account{Env: env, Caller: caller.String(), Table: state.Open(dynamodb.NewFromConfig(env.AWS), env.Cluster(), env.Clock)}, nil
 }
 

@@ -28,9 +28,11 @@ func unpack(encoded io.Reader, folder, instance string) (files []string, err err
 	}
 	for archive := tar.NewReader(io.LimitReader(unzipped, maxUnpacked)); err == nil; {
 		var header *tar.Header
-		if header, err = archive.Next(); err == nil && header.Typeflag == tar.TypeReg {
+		header, err = archive.Next()
+		if err == nil && header.Typeflag == tar.TypeReg {
 			name := instance + "-" + filepath.Base(path.Base(header.Name))
-			files, err = append(files, name), writeFile(filepath.Join(folder, name), archive)
+			files = append(files, name)
+			err = writeFile(filepath.Join(folder, name), archive)
 		}
 	}
 	if errors.Is(err, io.EOF) && len(files) > 0 {

@@ -25,7 +25,7 @@ import (
 //go:embed gather.sh
 var script string
 
-const patience = 15 * time.Minute
+const gatherTimeout = 15 * time.Minute
 
 // A Node is what came of one instance.
 type Node struct {
@@ -51,7 +51,7 @@ func New(env function.Env, folder string) *Gatherer {
 
 // Gather returns a Node for each instance. One that fails stops no other.
 func (g *Gatherer) Gather(ctx context.Context, instances []string) ([]Node, error) {
-	ctx, cancel := g.env.Clock.WithTimeout(ctx, patience)
+	ctx, cancel := g.env.Clock.WithTimeout(ctx, gatherTimeout)
 	defer cancel()
 	online, err := runcommand.Online(ctx, g.ssm, instances)
 	if err != nil {
@@ -83,7 +83,9 @@ func (g *Gatherer) command(instances []string) *ssm.SendCommandInput {
 	in := &ssm.SendCommandInput{DocumentName: aws.String("AWS-RunShellScript"), InstanceIds: instances, Comment: aws.String("drover logs"), MaxErrors: aws.String("100%")}
 	mode := "brief"
 	if g.bucket != "" {
-		mode, in.OutputS3BucketName, in.OutputS3KeyPrefix = "full", &g.bucket, aws.String(g.prefix())
+		mode = "full"
+		in.OutputS3BucketName = &g.bucket
+		in.OutputS3KeyPrefix = aws.String(g.prefix())
 	}
 	in.Parameters = map[string][]string{"commands": {"set -- " + mode, script}}
 	return in
@@ -119,13 +121,14 @@ func (g *Gatherer) fetch(ctx context.Context, node *Node) error {
 func (g *Gatherer) await(ctx context.Context, node *Node) (*ssm.GetCommandInvocationOutput, error) {
 	for {
 		out, err := g.ssm.GetCommandInvocation(ctx, &ssm.GetCommandInvocationInput{CommandId: &node.command, InstanceId: &node.Instance})
-		switch {
-		case awserr.Is(err, "InvocationDoesNotExist"): // It takes a moment to appear.
-		case err != nil:
+		// The invocation takes a moment to appear.
+		if err != nil && !awserr.Is(err, "InvocationDoesNotExist") {
 			return nil, err
-		case out.Status == types.CommandInvocationStatusSuccess:
+		}
+		if err == nil && out.Status == types.CommandInvocationStatusSuccess {
 			return out, nil
-		case !slices.Contains([]types.CommandInvocationStatus{"Pending", "InProgress", "Delayed"}, out.Status):
+		}
+		if err == nil && !slices.Contains([]types.CommandInvocationStatus{"Pending", "InProgress", "Delayed"}, out.Status) {
 			return nil, fmt.Errorf("the command ended as %s: %.300s", out.Status, strings.TrimSpace(aws.ToString(out.StandardErrorContent)))
 		}
 		if err := g.env.Clock.Sleep(ctx, 2*time.Second); err != nil {

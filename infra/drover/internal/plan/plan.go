@@ -183,9 +183,12 @@ func (p planner) withoutImages(spec *config.NodeGroup) []Group {
 }
 
 func (p planner) group(ctx context.Context, target desired.Target) Group {
-	g, record := newGroup(target.Spec, target.Name, target.Live != nil || target.Refusal != nil), p.records[target.Spec.Name]
+	g := newGroup(target.Spec, target.Name, target.Live != nil || target.Refusal != nil)
+	record := p.records[target.Spec.Name]
 	b, err := p.survey.Desired(ctx, target, record, p.versions)
-	g.Warnings, g.LeftOut, g.PassedOver = append(g.Warnings, b.Warnings...), append(g.LeftOut, b.LeftOut...), append(g.PassedOver, record.Passed...)
+	g.Warnings = append(g.Warnings, b.Warnings...)
+	g.LeftOut = append(g.LeftOut, b.LeftOut...)
+	g.PassedOver = append(g.PassedOver, record.Passed...)
 	if err != nil {
 		g.Error = err.Error()
 		return g

@@ -51,7 +51,8 @@ func (c *check) rbac(ctx context.Context) error {
 
 func (c *check) endpoint(ctx context.Context) error {
 	const fix = "turn the private endpoint on, and set the Cluster's network to private subnets and the security group "
-	network, open := c.env.Config.Cluster.Network, slices.Contains(c.cluster.PublicCIDRs, "0.0.0.0/0")
+	network := c.env.Config.Cluster.Network
+	open := slices.Contains(c.cluster.PublicCIDRs, "0.0.0.0/0")
 	if len(network.SubnetIDs) == 0 {
 		if !open {
 			c.add(Failed, fix+c.cluster.SecurityGroup, "the public endpoint is off or restricted, and outside a VPC a function has no fixed address")
@@ -83,7 +84,8 @@ func (c *check) handlers(ctx context.Context) error {
 	autoscales := slices.ContainsFunc(c.env.Config.NodeGroups, func(g config.NodeGroup) bool { return g.Autoscale.Enabled })
 	look := func(kind string, meta metav1.ObjectMeta, pod corev1.PodSpec) error {
 		for _, container := range pod.Containers {
-			switch image, name := container.Image, kind+" "+meta.Namespace+"/"+meta.Name; {
+			name := kind + " " + meta.Namespace + "/" + meta.Name
+			switch image := container.Image; {
 			case strings.Contains(image, "node-termination-handler"), strings.Contains(image, "lifecycle-manager"):
 				c.add(Warning, "remove it once drover is deployed, or keep it to other groups", "%s also drains nodes, and may complete drover's hooks early", name)
 			case strings.Contains(image, "cluster-autoscaler") && autoscales:

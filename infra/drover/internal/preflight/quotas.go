@@ -54,7 +54,8 @@ var standardFamily = regexp.MustCompile(`^([acdhimrtz]|im|is)\d`)
 // vcpus compares the created groups at their maximum, with a batch on top, to the
 // quotas. It knows nothing of the account's other instances.
 func (c *check) vcpus(ctx context.Context) error {
-	reader, needed := instancetype.NewReader(ec2.NewFromConfig(c.env.AWS)), map[config.CapacityType]int{}
+	reader := instancetype.NewReader(ec2.NewFromConfig(c.env.AWS))
+	needed := map[config.CapacityType]int{}
 	for _, g := range c.env.Config.NodeGroups {
 		set, err := reader.Read(ctx, slices.DeleteFunc(slices.Clone(g.InstanceTypes), func(name string) bool { return !standardFamily.MatchString(name) }))
 		if err != nil {

@@ -22,8 +22,8 @@ import (
 	"github.com/nodedrover/drover/shared/template/built"
 )
 
-// kubePatience keeps a private endpoint from holding up the rest of the status.
-const kubePatience = 10 * time.Second
+// kubeTimeout keeps a private endpoint from holding up the rest of the status.
+const kubeTimeout = 10 * time.Second
 
 // A Reader reads the status of some groups.
 type Reader struct {
@@ -106,7 +106,8 @@ func (r *Reader) requests(ctx context.Context, s *Status) error {
 func (r *Reader) scaler(ctx context.Context, s *Status) error {
 	records, err := autoscale.States.List(ctx, r.account.Table)
 	for _, record := range records {
-		if g, state := s.group(record.ID), record.Value; g != nil && g.Scaler != nil {
+		state := record.Value
+		if g := s.group(record.ID); g != nil && g.Scaler != nil {
 			g.Scaler = &Scaler{Hold: state.Hold, Busy: state.Busy, Kept: append(g.Scaler.Kept, state.Kept...)}
 			if until := state.Backoff.Until(); state.Hold == "" && s.Time.Before(until) {
 				g.Scaler.Hold = "it does not grow until " + host.Time(until) + ": " + state.Backoff.Reason
@@ -158,7 +159,7 @@ func sizeOf(g *asg.Group) *Size {
 }
 
 func (r *Reader) drains(ctx context.Context, s *Status) error {
-	ctx, cancel := r.account.Clock.WithTimeout(ctx, kubePatience)
+	ctx, cancel := r.account.Clock.WithTimeout(ctx, kubeTimeout)
 	defer cancel()
 	nodes, err := r.kube.Nodes(ctx, drain.Label)
 	if err != nil {

@@ -120,10 +120,12 @@ func collect(ctx context.Context, t *state.Table, answers []Answer) (open bool) 
 		case !outcome.Exists():
 			open = true
 		case outcome.Value.Refused:
-			a.Result, a.Message = Refused, outcome.Value.Message
+			a.Result = Refused
+			a.Message = outcome.Value.Message
 			a.OtherHardware = outcome.Value.OtherHardware
 		default:
-			a.Result, a.Message = Accepted, outcome.Value.Message
+			a.Result = Accepted
+			a.Message = outcome.Value.Message
 		}
 	}
 	return open

@@ -18,8 +18,9 @@ import (
 
 // aws-k8s-tester's own limits.
 const (
-	maxGroups, maxTypes = 10, 4
-	maxNodes            = 300
+	maxGroups = 10
+	maxTypes  = 4
+	maxNodes  = 300
 )
 
 // An imageType is what an ami-type stands for.
@@ -114,10 +115,12 @@ func (g group) checkSizes() []string {
 var notInDocumentNames = regexp.MustCompile(`[^a-zA-Z0-9]`)
 
 func (g group) withDefaults() group {
-	if g.VolumeSize = cmp.Or(g.VolumeSize, 40); len(g.InstanceTypes) == 0 {
+	g.VolumeSize = cmp.Or(g.VolumeSize, 40)
+	if len(g.InstanceTypes) == 0 {
 		g.InstanceTypes = []string{imageTypes[g.AMIType].instanceType}
 	}
-	if g.Timeout = cmp.Or(g.Timeout, 3600); g.CreateDocument {
+	g.Timeout = cmp.Or(g.Timeout, 3600)
+	if g.CreateDocument {
 		g.Document = cmp.Or(g.Document, g.Name+"SSMDocument")
 	}
 	g.Document = notInDocumentNames.ReplaceAllString(g.Document, "")

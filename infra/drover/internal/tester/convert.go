@@ -94,7 +94,8 @@ func emit[Spec any](c *converter, apiVersion, kind, name string, spec Spec) {
 	d := document[Spec]{APIVersion: apiVersion, Kind: kind, Spec: spec}
 	d.Metadata.Name = name
 	text, err := yaml.Marshal(d)
-	if c.err = errors.Join(c.err, err); c.Manifests != "" {
+	c.err = errors.Join(c.err, err)
+	if c.Manifests != "" {
 		c.Manifests += "---\n"
 	}
 	c.Manifests += string(text)
@@ -132,7 +133,8 @@ func (f File) Convert(path string) (Result, error) {
 }
 
 func (c *converter) convert(f File, groups []group) {
-	s, cluster := f.Section, clusterSpec{OutputBucket: f.Bucket}
+	s := f.Section
+	cluster := clusterSpec{OutputBucket: f.Bucket}
 	if s.RoleCreate {
 		cluster.NodeRoles = []nodeRole{{s.RoleName, s.ServicePrincipals, s.Policies}}
 	}
@@ -180,7 +182,9 @@ func classOf(f File, g group) classSpec {
 	}
 	for i, size := range sizes {
 		d := disk{Device: "/dev/xvd" + string(rune('a'+i))}
-		d.EBS.Size, d.EBS.Type, d.EBS.Encrypted = fmt.Sprintf("%dGi", size), "gp3", true
+		d.EBS.Size = fmt.Sprintf("%dGi", size)
+		d.EBS.Type = "gp3"
+		d.EBS.Encrypted = true
 		class.Disks = append(class.Disks, d)
 	}
 	return class

@@ -83,7 +83,8 @@ func meter(list *parse.ListNode, step parse.Node, repeats bool) {
 }
 
 func (r *Runner) spend(steps int) {
-	if r.steps += steps; r.steps > MaxSteps {
+	r.steps += steps
+	if r.steps > MaxSteps {
 		panic(errTooLong) // text/template turns a function's panic into an error.
 	}
 }

@@ -66,11 +66,14 @@ func (r *Runner) metered(name string, function reflect.Value) any {
 
 // price returns the steps that a call costs, and refuses one that could make too much.
 func price(name string, args []reflect.Value) int {
-	counts, multiplies := slices.Contains(counting, name), slices.Contains(multiplying, name)
-	sum, product := 0, 1.0
+	counts := slices.Contains(counting, name)
+	multiplies := slices.Contains(multiplying, name)
+	sum := 0
+	product := 1.0
 	for _, arg := range args {
 		size := weigh(arg, counts || multiplies)
-		sum, product = sum+size, product*float64(size)
+		sum = sum + size
+		product = product * float64(size)
 	}
 	switch {
 	case slow(name):
@@ -91,8 +94,11 @@ func weigh(v reflect.Value, counts bool) int {
 	size := 0
 	var walk func(reflect.Value)
 	walk = func(v reflect.Value) {
-		switch size++; {
-		case size > MaxSize:
+		size++
+		if size > MaxSize {
+			return
+		}
+		switch {
 		case v.Kind() == reflect.Interface:
 			walk(v.Elem())
 		case v.Kind() == reflect.String:

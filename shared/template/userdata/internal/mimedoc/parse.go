@@ -29,7 +29,8 @@ func Parse(text string) ([]Part, error) {
 	if err != nil {
 		return nil, err
 	}
-	if body, err = tidyDelimiters(body, boundary); err != nil {
+	body, err = tidyDelimiters(body, boundary)
+	if err != nil {
 		return nil, err
 	}
 	var parts []Part
@@ -63,7 +64,8 @@ func open(text string) (boundary, body string, err error) {
 	if !strings.HasPrefix(mediaType, "multipart/") {
 		return "", "", errors.New("its Content-Type must be multipart")
 	}
-	if boundary = parameters["boundary"]; !validBoundary.MatchString(boundary) {
+	boundary = parameters["boundary"]
+	if !validBoundary.MatchString(boundary) {
 		return "", "", errors.New("its Content-Type needs a boundary of printable ASCII")
 	}
 	rest, err := io.ReadAll(message.Body)

@@ -65,7 +65,8 @@ func (t Table) Table(path ...string) (Table, error) {
 		if _, exists := t[key]; !exists {
 			t[key] = map[string]any{}
 		}
-		if t = t.Find(key); t == nil {
+		t = t.Find(key)
+		if t == nil {
 			return nil, fmt.Errorf("%s must be a table", strings.Join(path[:i+1], "."))
 		}
 	}

@@ -95,7 +95,9 @@ func (r *Reader) Versions(ctx context.Context, templateID string) ([]Version, er
 func (r *Reader) Find(ctx context.Context, ref asg.Ref) (v Version, found bool, err error) {
 	if list, read := r.lists[ref.ID]; read {
 		for i, v := range list {
-			if ref.Version == strconv.FormatInt(v.Number, 10) || ref.Version == "$Latest" && i == 0 || ref.Version == "$Default" && v.Default {
+			asLatest := ref.Version == "$Latest" && i == 0
+			asDefault := ref.Version == "$Default" && v.Default
+			if ref.Version == strconv.FormatInt(v.Number, 10) || asLatest || asDefault {
 				return v, true, nil
 			}
 		}
@@ -103,7 +105,8 @@ func (r *Reader) Find(ctx context.Context, ref asg.Ref) (v Version, found bool, 
 	}
 	list, read := r.single[ref]
 	if !read {
-		if list, err = r.describe(ctx, ref.ID, ref.Version); err != nil {
+		list, err = r.describe(ctx, ref.ID, ref.Version)
+		if err != nil {
 			return Version{}, false, err
 		}
 		r.single[ref] = list
