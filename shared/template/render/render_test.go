@@ -40,6 +40,7 @@ func TestTagsGoOnAllThatALaunchCreates(t *testing.T) {
 		spot.Class.Tags[fmt.Sprint(i)] = "x"
 	}
 	mustRender(t, spot)
+	equal(t, render.MaxClassTags(), len(spot.Class.Tags)-1) // Name is one of them.
 	spot.Class.Tags["last"] = "x"
 	refused(t, spot, "1 tags too many")
 }

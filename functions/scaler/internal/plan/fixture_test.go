@@ -18,6 +18,7 @@ import (
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/records/autoscale"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
 )
 
@@ -97,6 +98,61 @@ func (c *cluster) addPods(n int, on *corev1.Node, cpu, text string) {
 	}
 }
 
+// with arranges a cluster in steps.
+func with(steps ...func(*cluster)) func(*cluster) {
+	return func(c *cluster) {
+		for _, step := range steps {
+			step(c)
+		}
+	}
+}
+
+// dueNodes adds empty nodes to g whose time has come.
+func dueNodes(n int) func(*cluster) {
+	return func(c *cluster) {
+		for range n {
+			c.addNode(due)
+		}
+	}
+}
+
+// editNode lays YAML over the node with that index.
+func editNode(i int, text string) func(*cluster) {
+	return func(c *cluster) { merge(c.Nodes[i], text) }
+}
+
+func age(i int, d time.Duration) func(*cluster) {
+	return func(c *cluster) { c.Nodes[i].CreationTimestamp.Time = now.Add(-d) }
+}
+
+func memberState(i int, state types.LifecycleState) func(*cluster) {
+	return func(c *cluster) { c.g().Members[i].State = state }
+}
+
+func limits(text string) func(*cluster) {
+	return func(c *cluster) { merge(&c.Cluster.Limits, text) }
+}
+
+func disruptions(list ...groupstate.Disruption) func(*cluster) {
+	return func(c *cluster) { c.g().Rollout.Disruptions = list }
+}
+
+// otherGroup adds an empty group that cannot grow.
+func otherGroup(change func(*plan.Group)) func(*cluster) {
+	return func(c *cluster) {
+		g := c.addGroup("other", 2)
+		g.Max = 0
+		change(g)
+	}
+}
+
+func held(c *cluster) { c.g().Tags["k8s.io/cluster-autoscaler/enabled"] = "" }
+
+const (
+	notReady = "status: {conditions: []}"
+	cordoned = "spec: {unschedulable: true}"
+)
+
 // asks spells the intents as g+2, g-1 or "remove i-00".
 func asks(p plan.Plan) string {
 	var list []string
@@ -116,20 +172,23 @@ type cases map[string]struct {
 	want    string
 }
 
-func (all cases) run(t *testing.T, zones ...string) {
+func (all cases) run(t *testing.T, zones ...string) { all.compare(t, asks, zones...) }
+
+// compare checks what view makes of each plan.
+func (all cases) compare(t *testing.T, view func(plan.Plan) string, zones ...string) {
 	for name, c := range all {
 		t.Run(name, func(t *testing.T) {
 			s := newCluster(zones...)
 			c.arrange(s)
-			if p := plan.Decide(s.Snapshot); asks(p) != c.want {
-				t.Errorf("got %q, want %q; %+v", asks(p), c.want, p.States)
+			if p := plan.Decide(s.Snapshot); view(p) != c.want {
+				t.Errorf("got %q, want %q; %+v", view(p), c.want, p.States)
 			}
 			trimmer := plan.NewTrimmer()
 			for i, pod := range s.Pods {
 				s.Pods[i] = trimmer.Trim(pod)
 			}
-			if p := plan.Decide(s.Snapshot); asks(p) != c.want {
-				t.Errorf("with trimmed pods, got %q, want %q; %+v", asks(p), c.want, p.States)
+			if p := plan.Decide(s.Snapshot); view(p) != c.want {
+				t.Errorf("with trimmed pods, got %q, want %q; %+v", view(p), c.want, p.States)
 			}
 		})
 	}
