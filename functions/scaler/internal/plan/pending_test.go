@@ -63,6 +63,14 @@ func TestWhatLimitsGrowth(t *testing.T) {
 	}.run(t)
 }
 
+func TestRoomThatIsThereOrComingIsUsedFirst(t *testing.T) {
+	inB := func(c *cluster) { c.g().Members[0].Zone = "b" }
+	cases{
+		"after a pod that fits nowhere":                   {with(joined, pending(1, "3", ""), pending(1, "1", "")), ""},
+		"in the zone of an instance that has no Node yet": {with(unjoined, inB, pending(1, "1", "spec: {nodeSelector: {topology.kubernetes.io/zone: b}}")), ""},
+	}.run(t, "a", "b")
+}
+
 func TestWhatAPendingPodIsTold(t *testing.T) {
 	told := func(p plan.Plan) string {
 		var text string
