@@ -54,6 +54,8 @@ var shuffles = []edit{
 
 func edited(t *testing.T, names []string, more ...edit) render.Template {
 	in := input(t, "", "instanceTypes: [hpc.large]\ntaints: [{key: a, effect: NoSchedule}, {key: b, effect: NoSchedule}]")
+	// With no version, each render would spend most of its time checking every kubelet.
+	in.Images[0].Kubelet = "1.34"
 	for _, name := range names {
 		edits[name](&in)
 	}

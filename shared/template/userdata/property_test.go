@@ -88,10 +88,18 @@ func readBack(t *rapid.T, in userdata.Input) reading {
 	}
 }
 
+// oneVersionInput names the kubelet's version. Otherwise every render would check
+// the settings against each version, which takes most of a property test's time.
+func oneVersionInput(name family.Name, own string) userdata.Input {
+	in := input(name, own)
+	in.Kubelet = "1.34"
+	return in
+}
+
 func TestLabelsTaintsAndTheClusterNameSurviveEveryFamilysQuoting(t *testing.T) {
 	for _, name := range configured {
 		t.Run(string(name), rapid.MakeCheck(func(t *rapid.T) {
-			in := input(name, "")
+			in := oneVersionInput(name, "")
 			in.Cluster.Name = rapid.OneOf(word, rapid.StringOfN(hostile, 1, 12, -1)).Draw(t, "cluster")
 			in.Group.Labels = rapid.MapOfN(key, rapid.OneOf(word, rapid.Just("")), 0, 5).Draw(t, "labels")
 			want := reading{Cluster: in.Cluster.Name, Labels: map[string]string{"drover/capacity-type": "on-demand", "drover/group": "web", "drover/nodeclass": "default"}}
@@ -117,11 +125,11 @@ func TestAScriptComesBackUnchanged(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		own := "#!/bin/bash\n" + strings.Join(rapid.SliceOfN(line, 0, 6).Draw(t, "lines"), "\n")
 		for _, name := range []family.Name{family.AL2, family.AL2023} {
-			got := parts(t, render(t, input(name, own)).Text)
+			got := parts(t, render(t, oneVersionInput(name, own)).Text)
 			equal(t, len(got), 2)
 			equal(t, got[0].Content, own)
 		}
-		equal(t, strings.HasPrefix(render(t, input(family.Windows2022, own)).Text, "<powershell>\n"+own), true)
+		equal(t, strings.HasPrefix(render(t, oneVersionInput(family.Windows2022, own)).Text, "<powershell>\n"+own), true)
 		equal(t, render(t, input(family.Custom, own)).Text, own)
 	})
 }
