@@ -50,7 +50,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path: ^(shared/platform/clock/|infra/e2e/|infra/drover/)
+        path: ^(shared/platform/clock/|infra/e2e/|infra/drover/|infra/mutate/)
       # CDK still returns a deprecated type, whose successor has no Go module. Whether
       # staticcheck sees that depends on its cache, so a directive would be unused at times.
       - linters: [staticcheck]

@@ -5,6 +5,7 @@ package podrules
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodedrover/drover/shared/kube"
 )
@@ -24,10 +25,11 @@ func ProtectsNode(pod *corev1.Pod) bool {
 	if kube.Finished(pod) || pod.DeletionTimestamp != nil {
 		return false
 	}
-	return pod.Annotations[DoNotDisruptAnnotation] == "true"
+	return Annotated(pod)
 }
 
-// NodeProtected reports whether the Node itself is annotated against voluntary work.
-func NodeProtected(node *corev1.Node) bool {
-	return node.Annotations[DoNotDisruptAnnotation] == "true"
+// Annotated reports whether a Node or a pod carries DoNotDisruptAnnotation, whatever
+// state it is in. For a pod, most callers want ProtectsNode.
+func Annotated(object metav1.Object) bool {
+	return object.GetAnnotations()[DoNotDisruptAnnotation] == "true"
 }

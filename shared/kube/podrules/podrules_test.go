@@ -56,7 +56,7 @@ func TestANodeIsProtectedOnlyByTrue(t *testing.T) {
 	for value, want := range map[string]bool{"true": true, "false": false, "": false} {
 		node := &corev1.Node{}
 		node.Annotations = map[string]string{"karpenter.sh/do-not-disrupt": value}
-		if got := podrules.NodeProtected(node); got != want {
+		if got := podrules.Annotated(node); got != want {
 			t.Errorf("with %q, got %t, want %t", value, got, want)
 		}
 	}

@@ -60,7 +60,8 @@ type refusal struct{ error }
 func (a *Actor) Do(ctx context.Context, name string, g *asg.Group, actions []action.Action) []action.Outcome {
 	ctx, cancel := a.env.Clock.WithTimeout(ctx, writeLimit)
 	defer cancel()
-	results, errs := make([]action.Outcome, len(actions)), make([]error, len(actions))
+	results := make([]action.Outcome, len(actions))
+	errs := make([]error, len(actions))
 	_ = a.env.Clock.Each(len(actions), inFlight, func(i int) error { // The results hold the errors.
 		results[i].Action = actions[i]
 		if launch, ok := actions[i].(action.LaunchCanary); ok {
@@ -114,7 +115,8 @@ func (a *Actor) do(ctx context.Context, name string, g *asg.Group, planned actio
 // ask sends a request unless the last was a short while ago. Each covers every group,
 // and one for each of hundreds would fill the account's concurrency for hours.
 func (a *Actor) ask(ctx context.Context, asked *atomic.Int64, every time.Duration, request events.Detail) error {
-	last, now := asked.Load(), a.env.Clock.Now().UnixNano()
+	last := asked.Load()
+	now := a.env.Clock.Now().UnixNano()
 	if time.Duration(now-last) < every || !asked.CompareAndSwap(last, now) {
 		return errRepeated
 	}

@@ -63,7 +63,8 @@ func fleetRequest(l action.LaunchCanary) *ec2.CreateFleetInput {
 	for _, key := range slices.Sorted(maps.Keys(l.Tags)) {
 		tags = append(tags, types.Tag{Key: &key, Value: new(l.Tags[key])})
 	}
-	market, ref := types.DefaultTargetCapacityTypeOnDemand, l.Template.Ref()
+	ref := l.Template.Ref()
+	market := types.DefaultTargetCapacityTypeOnDemand
 	if l.Template.SpotOnly {
 		market = types.DefaultTargetCapacityTypeSpot
 	} else if r := l.Template.Reservation; r != nil && r.Block {

@@ -33,7 +33,7 @@ func (a *Actor) configure(ctx context.Context, name string, g *asg.Group, planne
 		})
 		return failed("update the group", err)
 	case action.SetLaunchTemplates:
-		_, err := a.scaling.UpdateAutoScalingGroup(ctx, pointing(g, planned))
+		_, err := a.scaling.UpdateAutoScalingGroup(ctx, templateUpdate(g, planned))
 		return failed("point the group at its launch templates", err)
 	case action.Tag:
 		return a.tag(ctx, name, planned)
@@ -61,7 +61,8 @@ func (a *Actor) configure(ctx context.Context, name string, g *asg.Group, planne
 
 // create sends the tags that fit in one call. The next look adds the rest.
 func (a *Actor) create(ctx context.Context, name string, c action.Create) error {
-	p, tags := policyOf(c.Spec), a.tagList(name, c.Tags)
+	p := policyOf(c.Spec)
+	tags := a.tagList(name, c.Tags)
 	in := &autoscaling.CreateAutoScalingGroupInput{
 		AutoScalingGroupName: &name, MinSize: &c.Min, MaxSize: &c.Max, DesiredCapacity: &c.Desired, Context: c.Context,
 		VPCZoneIdentifier: zoneIdentifier(c.Subnets), Tags: tags[:min(len(tags), tagsPerCall)],
@@ -116,7 +117,8 @@ func (a *Actor) tagList(group string, tags map[string]string) []types.Tag {
 	var list []types.Tag
 	for _, key := range slices.SortedFunc(maps.Keys(tags), func(x, y string) int { return cmp.Or(rank(x)-rank(y), strings.Compare(x, y)) }) {
 		tag := tagOn(group, key)
-		tag.Value, tag.PropagateAtLaunch = new(tags[key]), aws.Bool(key == clusterTag)
+		tag.Value = new(tags[key])
+		tag.PropagateAtLaunch = aws.Bool(key == clusterTag)
 		list = append(list, tag)
 	}
 	return list

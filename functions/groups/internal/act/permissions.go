@@ -64,11 +64,12 @@ func adopting(s permission.Scope) []permission.Statement {
 	var statements []permission.Statement
 	var named []string
 	for _, g := range s.Config.NodeGroups {
-		switch {
-		case !g.Adopted():
-		case g.Adopt.Name != "":
+		if !g.Adopted() {
+			continue
+		}
+		if g.Adopt.Name != "" {
 			named = append(named, s.Group(g.Adopt.Name))
-		default:
+		} else {
 			statements = append(statements, claim([]string{s.Group("*")}, selecting(g.Adopt.Tags)...))
 		}
 	}
@@ -206,9 +207,9 @@ func nodeRoles(s permission.Scope) []string {
 	var roles []string
 	for i := range s.Config.NodeGroups {
 		g := &s.Config.NodeGroups[i]
-		switch class := s.Config.NodeClass(g.NodeClass); {
-		case len(s.Config.Selector(g)) == 0:
-		case class == nil || class.InstanceProfile != "":
+		class := s.Config.NodeClass(g.NodeClass)
+		roleUnknown := class == nil || class.InstanceProfile != ""
+		if roleUnknown && len(s.Config.Selector(g)) > 0 {
 			return []string{s.IAM("role/*")}
 		}
 	}

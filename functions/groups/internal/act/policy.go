@@ -14,7 +14,7 @@ import (
 	"github.com/nodedrover/drover/shared/template/built"
 )
 
-// A policy is a layout as Auto Scaling spells it. One of template and mixed is set.
+// A policy is a launch spec as Auto Scaling spells it. One of template and mixed is set.
 type policy struct {
 	template     *types.LaunchTemplateSpecification
 	mixed        *types.MixedInstancesPolicy
@@ -22,7 +22,7 @@ type policy struct {
 }
 
 // policyOf gives each instance type an override with its own template. A reserved
-// group names its reservation too; no layout is built with more than one.
+// group names its reservation too; no spec is built with more than one.
 func policyOf(l groupstate.LaunchSpec) policy {
 	if first := l.Templates[0]; first.Reservation != nil && first.Reservation.Block {
 		return policy{template: first.Ref().Specification()} // A mixed policy refuses a capacity block.
@@ -59,15 +59,17 @@ func policyOf(l groupstate.LaunchSpec) policy {
 	return p
 }
 
-// pointing returns the update that makes a group launch a layout.
-func pointing(g *asg.Group, point action.SetLaunchTemplates) *autoscaling.UpdateAutoScalingGroupInput {
-	in := &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &g.Name, VPCZoneIdentifier: zoneIdentifier(point.Subnets)}
-	if point.Swap != nil {
-		in.LaunchTemplate, in.MixedInstancesPolicy = swapped(g.ASG, point.Swap)
+// templateUpdate returns the update that makes a group launch a launch spec.
+func templateUpdate(g *asg.Group, set action.SetLaunchTemplates) *autoscaling.UpdateAutoScalingGroupInput {
+	in := &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &g.Name, VPCZoneIdentifier: zoneIdentifier(set.Subnets)}
+	if set.Swap != nil {
+		in.LaunchTemplate, in.MixedInstancesPolicy = swapped(g.ASG, set.Swap)
 		return in
 	}
-	p := policyOf(point.Spec)
-	in.LaunchTemplate, in.MixedInstancesPolicy, in.CapacityReservationSpecification = p.template, p.mixed, p.reservations
+	p := policyOf(set.Spec)
+	in.LaunchTemplate = p.template
+	in.MixedInstancesPolicy = p.mixed
+	in.CapacityReservationSpecification = p.reservations
 	if had := g.ASG.CapacityReservationSpecification; p.reservations == nil && had != nil && had.CapacityReservationTarget != nil {
 		in.CapacityReservationSpecification = &types.CapacityReservationSpecification{CapacityReservationPreference: types.CapacityReservationPreferenceDefault}
 	}
@@ -85,8 +87,10 @@ func swapped(group types.AutoScalingGroup, swap map[asg.Ref]asg.Ref) (*types.Lau
 	if group.MixedInstancesPolicy == nil {
 		return replace(group.LaunchTemplate), nil
 	}
-	mixed, launch := *group.MixedInstancesPolicy, *group.MixedInstancesPolicy.LaunchTemplate
-	launch.LaunchTemplateSpecification, launch.Overrides = replace(launch.LaunchTemplateSpecification), slices.Clone(launch.Overrides)
+	mixed := *group.MixedInstancesPolicy
+	launch := *mixed.LaunchTemplate
+	launch.LaunchTemplateSpecification = replace(launch.LaunchTemplateSpecification)
+	launch.Overrides = slices.Clone(launch.Overrides)
 	for i := range launch.Overrides {
 		launch.Overrides[i].LaunchTemplateSpecification = replace(launch.Overrides[i].LaunchTemplateSpecification)
 	}

@@ -64,13 +64,13 @@ func (o *Observer) refreshing(ctx context.Context, group string) (bool, error) {
 	return len(out.InstanceRefreshes) > 0 && !slices.Contains(final, out.InstanceRefreshes[0].Status), nil
 }
 
-// moving asks about all the groups' instances together. With a call for each,
+// disrupted asks about all the groups' instances together. With a call for each,
 // a few dozen groups would use up EC2's rate limit.
-func (o *Observer) moving(ctx context.Context, snapshots []*facts.Snapshot) {
+func (o *Observer) disrupted(ctx context.Context, snapshots []*facts.Snapshot) {
 	var ids []string
 	for _, s := range snapshots {
-		for _, move := range s.Stored.Disruptions {
-			ids = append(ids, move.Instance)
+		for _, d := range s.Stored.Disruptions {
+			ids = append(ids, d.Instance)
 		}
 	}
 	found, err := instance.ByID(ctx, o.ec2, ids...)

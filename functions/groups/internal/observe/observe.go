@@ -72,7 +72,7 @@ func (o *Observer) Answer(ctx context.Context, questions ...Question) {
 	common := questions[0].Snapshot.Common
 	var reads []func()
 	var nodes []string
-	var moving []*facts.Snapshot
+	var disrupted []*facts.Snapshot
 	asked := map[facts.Need]bool{}
 	for _, q := range questions {
 		for _, need := range q.Needs.Facts {
@@ -80,14 +80,15 @@ func (o *Observer) Answer(ctx context.Context, questions ...Question) {
 			case read != nil:
 				reads = append(reads, read)
 			case need == facts.NeedDisrupted:
-				moving = append(moving, q.Snapshot)
+				disrupted = append(disrupted, q.Snapshot)
 			case !asked[need]:
-				asked[need], reads = true, append(reads, func() { o.shared(ctx, common, need) })
+				asked[need] = true
+				reads = append(reads, func() { o.shared(ctx, common, need) })
 			}
 		}
 		nodes = append(nodes, q.Needs.Pods...)
 	}
-	reads = append(reads, func() { o.moving(ctx, moving) })
+	reads = append(reads, func() { o.disrupted(ctx, disrupted) })
 	slices.Sort(nodes)
 	nodes = slices.Compact(nodes)
 	pods := make([]facts.Fact[[]*corev1.Pod], len(nodes))

@@ -37,7 +37,8 @@ func (s *Sender) tell(ctx context.Context, group, nodeGroup string, n *groupstat
 		Cluster: s.env.Cluster(), Group: group, NodeGroup: nodeGroup, Milestone: n.Milestone, Message: n.Message, Images: append([]string{}, n.Images...),
 	})
 	const tries = 5
-	if n.Tries++; err != nil && n.Tries >= tries {
+	n.Tries++
+	if err != nil && n.Tries >= tries {
 		s.env.Log.Error(group+": gave up on a notification", "error", err)
 		return nil
 	}
@@ -45,7 +46,7 @@ func (s *Sender) tell(ctx context.Context, group, nodeGroup string, n *groupstat
 }
 
 func (s *Sender) notify(ctx context.Context, r events.Rollout) error {
-	ctx, cancel := s.env.Clock.WithTimeout(ctx, reach)
+	ctx, cancel := s.env.Clock.WithTimeout(ctx, callLimit)
 	defer cancel()
 	sent := events.Publish(ctx, s.bus, r)
 	scope := permission.Scope{Partition: s.env.Partition, Region: s.env.AWS.Region, Account: s.env.Account}

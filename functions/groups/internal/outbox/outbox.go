@@ -27,8 +27,8 @@ import (
 	"github.com/nodedrover/drover/shared/records/intent"
 )
 
-// reach bounds a call to a service that a private cluster may have no route to.
-const reach = 5 * time.Second
+// callLimit bounds a call to a service that a private cluster may have no route to.
+const callLimit = 5 * time.Second
 
 // publishEvery is just inside SSM's limit of three writes a second.
 const publishEvery = 350 * time.Millisecond
@@ -118,7 +118,7 @@ func (s *Sender) publish(ctx context.Context, image groupstate.PublishedImage) e
 	if err := s.env.Clock.Sleep(ctx, s.writes.ReserveN(now, 1).DelayFrom(now)); err != nil {
 		return err
 	}
-	ctx, cancel := s.env.Clock.WithTimeout(ctx, reach)
+	ctx, cancel := s.env.Clock.WithTimeout(ctx, callLimit)
 	defer cancel()
 	if image.ID == "" {
 		return s.withdraw(ctx, image)

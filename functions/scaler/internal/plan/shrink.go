@@ -189,7 +189,7 @@ func (w *world) blocker(c *candidate) string {
 		return "it is being drained"
 	case c.Node.Annotations[scaleDownDisabled] == "true":
 		return "it is annotated " + scaleDownDisabled
-	case podrules.NodeProtected(c.Node):
+	case podrules.Annotated(c.Node):
 		return "it is annotated " + podrules.DoNotDisruptAnnotation
 	}
 	for _, p := range c.Pods {

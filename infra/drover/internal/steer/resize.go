@@ -81,7 +81,7 @@ func nodeCost(node *corev1.Node, podCosts int) int {
 	case drain.StatusOf(node).Phase != drain.None:
 		// It costs least, so that a repeated command picks it again.
 		return -1
-	case podrules.NodeProtected(node):
+	case podrules.Annotated(node):
 		return protectedCost
 	case kube.Ready(node):
 		return 1 + podCosts

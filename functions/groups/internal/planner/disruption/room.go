@@ -6,16 +6,13 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/fit"
 	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/records/groupstate"
-	"github.com/nodedrover/drover/shared/template/allocatable"
 )
 
 // A room finds places for pods that their volumes tie to a zone. Full capacity is no
@@ -25,8 +22,8 @@ type room struct {
 	volumes map[string]*corev1.NodeSelector
 	// hosts are the nodes that take pods, newest first, as those are the emptiest.
 	hosts []*corev1.Node
-	// free is what is left on the hosts that have been given a pod.
-	free map[string]corev1.ResourceList
+	// free is what is left on the hosts that have been looked at, by name.
+	free map[string]*fit.Room
 }
 
 // findRoom goes on when each of the node's pods that a volume ties down has a place to go.
@@ -40,7 +37,7 @@ func (r *disrupter) findRoom(node *corev1.Node, pods []*corev1.Pod) result.Resul
 		return result.Unread()
 	}
 	if r.room == nil {
-		r.room = &room{read: r.Read, volumes: volumes, hosts: r.hosts(), free: map[string]corev1.ResourceList{}}
+		r.room = &room{read: r.Read, volumes: volumes, hosts: r.hosts(), free: map[string]*fit.Room{}}
 		// The pods of the drains under way take their places first.
 		for _, other := range r.State.Disruptions {
 			draining := r.nodes[other.Instance]
@@ -72,7 +69,7 @@ func (r *room) place(node *corev1.Node) result.Result {
 		return result.Unread()
 	}
 	for _, pod := range pods {
-		ties := r.tiesOf(pod)
+		ties := fit.Volumes(pod, r.volumes)
 		if len(ties) == 0 || !podrules.MustMove(pod) {
 			continue
 		}
@@ -88,51 +85,23 @@ func (r *room) place(node *corev1.Node) result.Result {
 	return result.GoOn()
 }
 
-// tiesOf returns where each of the pod's volumes can be mounted, unless that is anywhere.
-func (r *room) tiesOf(pod *corev1.Pod) []*corev1.NodeSelector {
-	var ties []*corev1.NodeSelector
-	for _, claim := range kube.Claims(pod) {
-		if where := r.volumes[claim]; where != nil {
-			ties = append(ties, where)
-		}
-	}
-	return ties
-}
-
 func (r *room) placePod(pod *corev1.Pod, ties []*corev1.NodeSelector) (placed, known bool) {
 	// Each host that is looked at costs a request.
 	const hostsAtOnce = 10
-	requests := allocatable.Requests(pod)
-	suited := slices.DeleteFunc(slices.Clone(r.hosts), func(host *corev1.Node) bool { return !suits(host, pod, ties) })
+	suited := slices.DeleteFunc(slices.Clone(r.hosts), func(host *corev1.Node) bool { return !fit.Admits(host, pod, ties) })
 	for hosts := range slices.Chunk(suited, hostsAtOnce) {
 		podsOfHosts, known := r.read.PodsOfEach(hosts)
 		if !known {
 			return false, false
 		}
 		for i, host := range hosts {
-			free, used := r.free[host.Name]
-			if !used {
-				running := slices.DeleteFunc(slices.Clone(podsOfHosts[i]), kube.Finished)
-				free = allocatable.Subtract(host.Status.Allocatable, allocatable.Requests(running...))
+			if r.free[host.Name] == nil {
+				r.free[host.Name] = fit.RoomOn(host, podsOfHosts[i])
 			}
-			if len(allocatable.Lacking(free, requests)) == 0 {
-				r.free[host.Name] = allocatable.Subtract(free, requests)
+			if r.free[host.Name].Reserve(pod) {
 				return true, true
 			}
 		}
 	}
 	return false, true
-}
-
-func suits(host *corev1.Node, pod *corev1.Pod, volumes []*corev1.NodeSelector) bool {
-	for _, where := range volumes {
-		if ok, err := schedulinghelpers.MatchNodeSelectorTerms(host, where); !ok || err != nil {
-			return false
-		}
-	}
-	_, repelled := schedulinghelpers.FindMatchingUntoleratedTaint(klog.Background(), host.Spec.Taints, pod.Spec.Tolerations, func(t *corev1.Taint) bool {
-		return t.Effect != corev1.TaintEffectPreferNoSchedule
-	}, true)
-	attracted, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(host)
-	return !repelled && attracted && err == nil
 }

@@ -74,8 +74,7 @@ func cheapestToLose(d *draft.Draft, wanted int) ([]asg.Member, bool) {
 	outdated := outdatedIDs(d)
 	var losses []loss
 	for _, member := range d.Group.Members {
-		isCapacity := member.InService() || member.Launching()
-		if !isCapacity || d.State.DisruptionOf(member.ID) != nil {
+		if !member.Launched() || d.State.DisruptionOf(member.ID) != nil {
 			continue
 		}
 		node := nodes[member.ID]

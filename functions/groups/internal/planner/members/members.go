@@ -90,7 +90,7 @@ func StartupTaint(spec *config.NodeGroup, node *corev1.Node) string {
 
 // Protection says which annotation keeps voluntary work away from a node, or returns "".
 func Protection(node *corev1.Node, pods []*corev1.Pod) string {
-	if podrules.NodeProtected(node) {
+	if podrules.Annotated(node) {
 		return "node " + node.Name + " is annotated " + podrules.DoNotDisruptAnnotation
 	}
 	i := slices.IndexFunc(pods, podrules.ProtectsNode)
