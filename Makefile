@@ -49,11 +49,17 @@ FUNCTIONS := $(patsubst functions/%/bootstrap,%,$(wildcard functions/*/bootstrap
 CLI_FLAGS := -ldflags '-s -w -X main.version=$(VERSION)'
 CONTEXT   := -c 'drover:config=$(subst $(space),$(comma),$(strip $(CONFIG)))' -c drover:binaries=bin/functions
 
+# The packages that decide what happens to a machine.
+DECISIONS ?= $(filter-out %test,$(shell go list ./functions/groups/internal/planner/...)) \
+	$(addprefix ./functions/groups/internal/,action facts) \
+	$(addprefix ./functions/lifecycle/internal/,admission drainstep evict triage) \
+	./functions/scaler/internal/plan $(addprefix ./shared/kube/,drain fit podrules)
+
 # Tests must not find the developer's account, by any route.
 OFFLINE := env -u AWS_PROFILE -u AWS_SESSION_TOKEN AWS_EC2_METADATA_DISABLED=true \
 	AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test AWS_REGION=us-east-1 AWS_ENDPOINT_URL=http://127.0.0.1:9
 
-.PHONY: help demo test faults e2e lint bench tools cli build synth deploy destroy dist clean
+.PHONY: help demo test faults mutants e2e lint bench tools cli build synth deploy destroy dist clean
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -67,6 +73,9 @@ test: ## Run the unit, stack and sandbox tests
 
 faults: ## Play every scenario over SEEDS seeds of faults, and killed after each write
 	$(OFFLINE) go test -count 1 -timeout 12h -run 'TestScenariosSurvive' ./infra/sandbox -seeds $(SEEDS) -kills 0
+
+mutants: ## Change each condition in DECISIONS in turn; each package's own tests must notice nine in ten
+	$(OFFLINE) go run ./infra/mutate -min 90 $(DECISIONS)
 
 e2e: tools ## Run the real binaries against moto and a Kubernetes control plane, and ask the outside judges
 	$(OFFLINE) go test -tags e2e -p 1 -count 1 -timeout 45m $(E2E_FLAGS) ./infra/e2e/...
