@@ -2,13 +2,15 @@ package groups
 
 import (
 	"testing"
+	"time"
 
 	"github.com/nodedrover/drover/shared/platform/state/golden"
 )
 
 func TestAStoredWakeIsReadWhole(t *testing.T) {
-	if _, ok := golden.Records(t, wakes)[wakeID]; !ok {
-		t.Errorf("no stored record has the id %q", wakeID)
+	want := wake{Due: golden.Now.Add(time.Minute), From: "prod-web", terminationBucket: terminationBucket{FullAt: golden.Now.Add(2 * time.Minute)}}
+	if got := golden.Records(t, wakes)[wakeID]; got != want {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
