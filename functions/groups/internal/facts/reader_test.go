@@ -28,6 +28,9 @@ func TestOnlyAReadThatWorkedMakesAFactKnown(t *testing.T) {
 		})
 		_, knowsRefreshing := r.Refreshing()
 		_, knowsPods := r.PodsOfEach([]*corev1.Node{node("a"), node("b")})
+		if _, knowsThree := r.PodsOfEach([]*corev1.Node{node("b"), node("b"), node("a")}); knowsThree != c.known {
+			t.Errorf("%s: got known %t for three nodes", name, knowsThree)
+		}
 		if knowsRefreshing != c.known || knowsPods != c.known || r.Needs.None() == c.needed || !errors.Is(r.Err, c.err) {
 			t.Errorf("%s: got known %t and %t, the needs %v and the error %v", name, knowsRefreshing, knowsPods, r.Needs, r.Err)
 		}

@@ -22,6 +22,10 @@ func AddExpiry(t *testing.T, expired func(*draft.Draft) []string) {
 			for _, id := range expired(d) {
 				candidates = append(candidates, candidate{instance: id, message: "it is too old", note: "replacing instance " + id + ", which is too old"})
 			}
+			// The row does not force, so a deadline must change nothing.
+			for i := range candidates {
+				candidates[i].deadline = d.Now
+			}
 			return candidates, result.GoOn()
 		},
 	})

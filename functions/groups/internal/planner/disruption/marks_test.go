@@ -102,6 +102,9 @@ func TestTheScalersMarksGoWhenAutoscalingIsTurnedOff(t *testing.T) {
 		w.Spec.Autoscale.Enabled = enabled
 		d := draft.New(w.Informed())
 		disruption.FollowAutoscaling(d)
+		if d.State.Marked == enabled {
+			t.Errorf("enabled is %t: got Marked %t, which decides whether the Nodes are read", enabled, d.State.Marked)
+		}
 		disruption.SyncMarks(d)
 		if cleared := len(d.Actions) == 1; cleared == enabled || d.State.Autoscaled != enabled {
 			t.Errorf("enabled is %t: got the writes %q, and Autoscaled %t", enabled, spellWrites(d.Actions), d.State.Autoscaled)

@@ -167,6 +167,15 @@ func TestWaiversLiftOnlyTheirOwnGates(t *testing.T) {
 	}
 }
 
+func TestARemovalHasNoGatesToStart(t *testing.T) {
+	w := plannertest.New(t, nightly)
+	w.Stored.Paused = true
+	w.Suspend("Launch")
+	if r := disruption.MayStart(draft.New(w.Informed()), groupstate.Removed, disruption.Waiver{}); r.Stops() {
+		t.Errorf("got %v, want it to go on", r.Conditions)
+	}
+}
+
 func TestNoBatchStartsInAGroupThatCannotReplaceIt(t *testing.T) {
 	w := plannertest.New(t, "")
 	w.Suspend("Launch")

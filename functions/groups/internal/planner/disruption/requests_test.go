@@ -108,6 +108,15 @@ func TestRequestsKeepWithinTheirLimits(t *testing.T) {
 	}
 }
 
+func TestARemovalLeavesAnInstanceThatIsGoingAlready(t *testing.T) {
+	w := plannertest.New(t, "")
+	w.Member("i-1").State = types.LifecycleStateTerminatingWait
+	d := draft.New(w.Snapshot())
+	if answer := disruption.Remove(d, intent.Intent{Instances: []string{"i-1"}}); !answer.Accepted() || len(d.State.Disruptions) > 0 {
+		t.Errorf("got %+v and %v, want it accepted with nothing to do", answer, d.State.Disruptions)
+	}
+}
+
 func TestCancelling(t *testing.T) {
 	plannertest.Run(t, []plannertest.Case{
 		{Name: "a release turns replacements back and drops removals", Want: "refuse; i-2 over; i-1 returning; ExitStandby i-1", Given: func(w *world) {

@@ -192,6 +192,13 @@ func TestRemovingTheSurplus(t *testing.T) {
 			choose(w, 2)
 			w.Group.Min = 4
 		}},
+		{Name: "what is left over waits for the instances that fit", Want: "i-1 waiting", Given: func(w *world) {
+			w.DrainsAllowed = 0
+			unwinding(w, 3)
+			for _, id := range []string{"i-1", "i-2", "i-3"} {
+				w.Member(id).Weight = 2
+			}
+		}},
 		{Name: "instances that all weigh more are kept", Want: "SetDesired 2", Given: func(w *world) {
 			unwinding(w, 1)
 			for _, id := range []string{"i-1", "i-2", "i-3"} {

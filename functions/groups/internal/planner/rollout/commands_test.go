@@ -9,6 +9,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/image/quarantine"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
 )
@@ -68,6 +69,9 @@ func TestRoll(t *testing.T) {
 			w.Stored.Unconfirmed = true
 		})},
 		{Name: "not a quarantined image", Want: "refuse", Given: roll(func(w *world) { w.QuarantineImage("ami-1") })},
+		{Name: "nor a quarantined template that every node runs", Want: "refuse", Given: roll(func(w *world) {
+			w.Quarantine = quarantine.Set{{Kind: quarantine.Template, ID: one.Hash, By: "groups", Reason: "it failed", At: w.Now}}
+		})},
 		{Name: "whose successor is too young", Want: "refuse", Given: roll(func(w *world) {
 			w.QuarantineImage("ami-1")
 			w.Build.Awaited = []string{"ami-2"}

@@ -18,6 +18,7 @@ func TestAParameterHoldsTheBestImageThatIsNotQuarantined(t *testing.T) {
 		"only the live image is":  {groupstate.PublishedImage{ID: proven}, []string{live}, groupstate.PublishedImage{ID: proven}},
 		"the proven image is":     {groupstate.PublishedImage{ID: proven}, []string{proven}, groupstate.PublishedImage{ID: live, Withdrawn: proven}},
 		"the live image is too":   {groupstate.PublishedImage{ID: proven}, []string{proven, live}, groupstate.PublishedImage{ID: good, Withdrawn: proven}},
+		"a stand-in stays":        {groupstate.PublishedImage{ID: good, Withdrawn: proven}, []string{proven}, groupstate.PublishedImage{ID: good, Withdrawn: proven}},
 		"all three are":           {groupstate.PublishedImage{ID: live, Withdrawn: proven}, []string{proven, live, good}, groupstate.PublishedImage{Withdrawn: proven}},
 		"a stand-in is lifted":    {groupstate.PublishedImage{Withdrawn: proven}, []string{proven, good}, groupstate.PublishedImage{ID: live, Withdrawn: proven}},
 		"the proven one is freed": {groupstate.PublishedImage{ID: good, Withdrawn: proven}, nil, groupstate.PublishedImage{ID: proven}},

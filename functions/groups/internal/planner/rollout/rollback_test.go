@@ -76,6 +76,11 @@ func TestAlarms(t *testing.T) {
 			arm.Architecture = "arm64"
 			w.Promote(one, arm).Batches = 1
 		})},
+		{Name: "with no change of template, any node of the target is", Want: "step restore", Given: firing(func(w *world) {
+			baking(w)
+			w.Stored.LastGood = w.Stored.Live
+			w.Stored.Unconfirmed = false
+		})},
 		{Name: "one that is missing holds the bake", Code: result.AlarmMissing, Given: func(w *world) {
 			baking(w)
 			delete(w.Alarms, "errors")

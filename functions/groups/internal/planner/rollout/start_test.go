@@ -95,6 +95,11 @@ func TestStartingARollout(t *testing.T) {
 			w.Stored.AbortedID = w.Stored.Live.ID()
 			w.Stored.Unwind = &groupstate.Unwind{ExpectedDesired: 3}
 		}},
+		{Name: "or a removal", Code: result.Aborted, Given: func(w *world) {
+			promoted(w)
+			w.Stored.AbortedID = w.Stored.Live.ID()
+			w.Disrupt("i-1", groupstate.Removed, groupstate.Terminating).LastCall = w.Now
+		}},
 		{Name: "or with the image quarantined", Code: result.TargetQuarantined, Given: func(w *world) {
 			promoted(w)
 			w.QuarantineImage("ami-2")
@@ -191,6 +196,13 @@ func TestGivingWayToANewerChange(t *testing.T) {
 			w.Publish(older)
 		}},
 		{Name: "a rollback goes on", Want: "step replace; SetLaunchTemplates ami-1", Given: restoring},
+		{Name: "to the versions that it had, though the build has them under new numbers", Want: "step replace; SetLaunchTemplates ami-1", Given: func(w *world) {
+			restoring(w)
+			again := one
+			again.Number = 7
+			w.Publish(again)
+			w.Build.DowngradesFrom = []string{"ami-2"}
+		}},
 		{Name: "unless it cannot", Want: "no run", Given: func(w *world) {
 			restoring(w)
 			w.Deregistered = []string{"ami-1"}
@@ -257,6 +269,10 @@ func TestWhatTheGroupLaunches(t *testing.T) {
 		{Name: "a group that is on a copy is known by it", Adopted: true, Manifest: selects, Code: result.UpToDate, Given: func(w *world) {
 			w.PointAt(plannertest.Copy(1).Ref())
 		}},
+		{Name: "and still lacks the build's other copies", Adopted: true, Manifest: selects, Code: result.ModeIsReport, Given: func(w *world) {
+			w.Publish(plannertest.Copy(1), plannertest.Copy(2))
+			w.PointAt(plannertest.Copy(1).Ref())
+		}},
 		{Name: "one that is back on its owner's follows them again", Adopted: true, Manifest: selects, Code: result.UpToDate, Given: func(w *world) {
 			owners := plannertest.Copy(1)
 			owners.Version = owners.Source.Version
@@ -268,6 +284,9 @@ func TestWhatTheGroupLaunches(t *testing.T) {
 		}},
 		{Name: "an adopted group gets each copy in its source's place", Adopted: true, Manifest: selects, Want: "SetLaunchTemplates ami-3 ami-2", Given: func(w *world) {
 			w.Stored.Pending = w.LaunchSpec(three, plannertest.Copy(2))
+		}},
+		{Name: "or its only one", Adopted: true, Manifest: selects, Want: "SetLaunchTemplates ami-2", Given: func(w *world) {
+			w.Stored.Pending = w.LaunchSpec(plannertest.Copy(2))
 		}},
 		{Name: "unless the owner has changed the source", Adopted: true, Manifest: selects, Given: func(w *world) {
 			w.Stored.Pending = w.LaunchSpec(plannertest.Copy(2))
