@@ -1,7 +1,7 @@
 package promise
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +28,7 @@ const (
 
 // watchBystanders adds groups that are not drover's, keeps their events coming,
 // and checks that nothing outside the configured groups is written to.
-func watchBystanders(w *world.World) Check {
+func watchBystanders(w *world.World) Judge {
 	groups := addBystanders(w)
 	w.Sim.Every(7*time.Minute, func() {
 		for _, g := range groups {
@@ -37,22 +37,37 @@ func watchBystanders(w *world.World) Check {
 			}
 		}
 	})
-	return func() (violations []string) {
-		for _, write := range w.Journal.Writes {
-			ours := w.SpecOf(write.Group) != nil || write.Canary && write.Cluster == w.Cluster()
-			if write.ByDrover() && !ours && write.Group+write.Instance+write.Node != "" {
-				violations = append(violations, fmt.Sprintf("%s called %s on %s, which is in no configured group", write.Caller, write.Action, write.Name))
-			}
+	return func() []Violation { return slices.Concat(foreignWrites(w), foreignTemplateWrites(w)) }
+}
+
+func foreignWrites(w *world.World) (found violations) {
+	for _, write := range w.Journal.Writes {
+		subject := cmp.Or(write.Instance, write.Node, write.Group)
+		if !write.ByDrover() || subject == "" {
+			continue
 		}
-		for _, t := range w.EC2.Templates() {
-			for _, c := range w.Calls(time.Time{}).Writes() {
-				if t.Tags[names.TagCluster] != w.Cluster() && slices.ContainsFunc(c.Targets, func(arn string) bool { return strings.HasSuffix(arn, "/"+t.ID) }) {
-					violations = append(violations, fmt.Sprintf("%s called %s on launch template %s, which drover did not make", c.Caller.Name, c.Action, t.Name))
-				}
-			}
+		ownCanary := write.Canary && write.Cluster == w.Cluster()
+		if w.SpecOf(write.Group) == nil && !ownCanary {
+			found.add(ForeignWrite, subject, "%s called %s on %s, which is in no configured group", write.Caller, write.Action, write.Name)
 		}
-		return violations
 	}
+	return found
+}
+
+func foreignTemplateWrites(w *world.World) (found violations) {
+	writes := w.Calls(time.Time{}).Writes()
+	for _, t := range w.EC2.Templates() {
+		if t.Tags[names.TagCluster] == w.Cluster() {
+			continue
+		}
+		isTemplate := func(arn string) bool { return strings.HasSuffix(arn, "/"+t.ID) }
+		for _, c := range writes {
+			if slices.ContainsFunc(c.Targets, isTemplate) {
+				found.add(ForeignWrite, t.ID, "%s called %s on launch template %s, which drover did not make", c.Caller.Name, c.Action, t.Name)
+			}
+		}
+	}
+	return found
 }
 
 func addBystanders(w *world.World) []*simautoscaling.Group {
@@ -67,12 +82,16 @@ func addBystanders(w *world.World) []*simautoscaling.Group {
 			Name: Neighbour, Size: 1, Tags: map[string]string{names.TagCluster: "another"},
 			Template: func(data *types.RequestLaunchTemplateData) { data.UserData = nil },
 			Group: func(in *autoscaling.CreateAutoScalingGroupInput) {
-				for _, h := range [][2]string{{names.LaunchHook, "LAUNCHING"}, {names.TerminateHook, "TERMINATING"}} {
-					in.LifecycleHookSpecificationList = append(in.LifecycleHookSpecificationList, asg.LifecycleHookSpecification{
-						LifecycleHookName: &h[0], LifecycleTransition: new("autoscaling:EC2_INSTANCE_" + h[1]), HeartbeatTimeout: new(int32(90)), DefaultResult: new("CONTINUE"),
-					})
-				}
+				in.LifecycleHookSpecificationList = append(in.LifecycleHookSpecificationList,
+					neighboursHook(names.LaunchHook, "autoscaling:EC2_INSTANCE_LAUNCHING"),
+					neighboursHook(names.TerminateHook, "autoscaling:EC2_INSTANCE_TERMINATING"))
 			},
 		}),
+	}
+}
+
+func neighboursHook(name, transition string) asg.LifecycleHookSpecification {
+	return asg.LifecycleHookSpecification{
+		LifecycleHookName: &name, LifecycleTransition: &transition, HeartbeatTimeout: new(int32(90)), DefaultResult: new("CONTINUE"),
 	}
 }

@@ -1,7 +1,6 @@
 package promise
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,22 +10,29 @@ import (
 
 // watchCanaries checks that drover points a group only at templates that it has
 // run before, or that a healthy canary has run for the bake time.
-func watchCanaries(w *world.World) Check {
-	return func() (violations []string) {
-		had := map[string][]journal.Template{}
+func watchCanaries(w *world.World) Judge {
+	return func() []Violation {
+		var found violations
+		launchedBefore := map[string][]journal.Template{}
 		for _, change := range w.Journal.TemplateChanges {
 			spec := w.SpecOf(change.Group)
+			// A new group's first templates need no canary.
+			needsProof := change.ByDrover() && spec != nil && len(change.From) > 0
 			for _, t := range change.To {
-				if change.ByDrover() && spec != nil && len(change.From) > 0 && !slices.Contains(had[change.Group], t) && !baked(w, t, change.At, spec.Rollout.Bake) {
-					violations = append(violations, fmt.Sprintf("%s was pointed at version %d of %s, which no canary had passed", change.Group, t.Version, t.Name))
+				if !needsProof || slices.Contains(launchedBefore[change.Group], t) {
+					continue
+				}
+				if !baked(w, t, change.At, spec.Rollout.Bake) {
+					found.add(UnprovedTemplate, change.Group, "%s was pointed at version %d of %s, which no canary had passed", change.Group, t.Version, t.Name)
 				}
 			}
-			had[change.Group] = append(had[change.Group], change.To...)
+			launchedBefore[change.Group] = append(launchedBefore[change.Group], change.To...)
 		}
-		return violations
+		return found
 	}
 }
 
+// baked reports whether a canary of the template had been healthy for the bake time by then.
 func baked(w *world.World, t journal.Template, by time.Time, bake time.Duration) bool {
 	// A node is Ready a moment before its DaemonSet pods appear.
 	const slack = 10 * time.Second

@@ -1,7 +1,6 @@
 package promise
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -14,24 +13,27 @@ import (
 
 // watchTerminations checks that each terminate hook was completed, when the node
 // was empty or its time was up, and not much later.
-func watchTerminations(w *world.World) Check {
-	return func() (violations []string) {
+func watchTerminations(w *world.World) Judge {
+	const tolerance = 5 * time.Minute
+	return func() []Violation {
+		var found violations
 		for _, h := range w.Journal.Hooks {
 			spec := w.SpecOf(h.Group)
 			if h.Name != names.TerminateHook || spec == nil || h.Ending == journal.HookDiscarded {
 				continue
 			}
-			deadline := deadlineOf(w.Journal, h, spec.Drain.ForcedDeadline)
-			switch late := h.At.Sub(h.Started) - spec.Drain.ForcedDeadline; {
+			early := deadlineOf(w.Journal, h, spec.Drain.ForcedDeadline).Sub(h.At)
+			late := h.At.Sub(h.Started) - spec.Drain.ForcedDeadline
+			switch {
 			case h.Ending != journal.HookCompleted:
-				violations = append(violations, fmt.Sprintf("the terminate hook of %s was not completed: %s", h.Instance, h.Ending))
-			case len(h.Pods) > 0 && h.At.Before(deadline):
-				violations = append(violations, fmt.Sprintf("%s was let go with %s on it, %s before its deadline", h.Instance, h.Pods[0], deadline.Sub(h.At).Round(time.Second)))
-			case late > 5*time.Minute:
-				violations = append(violations, fmt.Sprintf("%s was held for %s past its deadline", h.Instance, late.Round(time.Second)))
+				found.add(HookNotCompleted, h.Instance, "the terminate hook of %s was not completed: %s", h.Instance, h.Ending)
+			case len(h.Pods) > 0 && early > 0:
+				found.add(ReleasedEarly, h.Instance, "%s was let go with %s on it, %s before its deadline", h.Instance, h.Pods[0], early.Round(time.Second))
+			case late > tolerance:
+				found.add(ReleasedLate, h.Instance, "%s was held for %s past its deadline", h.Instance, late.Round(time.Second))
 			}
 		}
-		return violations
+		return found
 	}
 }
 
@@ -53,22 +55,25 @@ func deadlineOf(j *journal.Journal, h journal.Hook, forced time.Duration) time.T
 
 // watchUnfinished checks that, whatever was lost or killed, no instance is left
 // waiting and no launch hook was left to time out.
-func watchUnfinished(w *world.World) Check {
-	return func() (violations []string) {
+func watchUnfinished(w *world.World) Judge {
+	return func() []Violation {
+		var found violations
 		for _, g := range w.Managed() {
 			for _, m := range g.Members() {
 				if strings.HasSuffix(string(m.Phase), ":Wait") {
-					violations = append(violations, fmt.Sprintf("%s of %s is still in %s", m.ID, g.Name, m.Phase))
+					found.add(StillWaiting, m.ID, "%s of %s is still in %s", m.ID, g.Name, m.Phase)
 				}
 			}
 		}
 		// Letting a launch through unchecked is the right answer to an outage.
-		outage := slices.ContainsFunc(w.Faults, func(f world.Fault) bool { return !f.Until.IsZero() })
+		if slices.ContainsFunc(w.Faults, func(f world.Fault) bool { return !f.Until.IsZero() }) {
+			return found
+		}
 		for _, h := range w.Journal.Hooks {
-			if h.Name == names.LaunchHook && h.Ending == journal.HookTimedOut && w.SpecOf(h.Group) != nil && !outage {
-				violations = append(violations, fmt.Sprintf("the launch hook of %s was never answered", h.Instance))
+			if h.Name == names.LaunchHook && h.Ending == journal.HookTimedOut && w.SpecOf(h.Group) != nil {
+				found.add(LaunchUnanswered, h.Instance, "the launch hook of %s was never answered", h.Instance)
 			}
 		}
-		return violations
+		return found
 	}
 }

@@ -1,7 +1,6 @@
 package promise
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,61 +12,71 @@ import (
 )
 
 // watchLeftovers checks that work which has ended left nothing behind.
-func watchLeftovers(w *world.World) Check {
-	return func() []string { return Leftovers(w) }
+func watchLeftovers(w *world.World) Judge {
+	return func() []Violation { return LeftBehind(w) }
 }
 
-// Leftovers names the cordons, marks, Standby instances and canaries that there
-// are, and the sizes that are not the owner's. After an uninstall it also names
+// Leftovers is LeftBehind as sentences.
+func Leftovers(w *world.World) []string { return messages(LeftBehind(w)) }
+
+// LeftBehind finds the cordons, marks, Standby instances and canaries that there
+// are, and the sizes that are not the owner's. After an uninstall it also finds
 // the hooks, and the groups that cannot launch.
-func Leftovers(w *world.World) (found []string) {
+func LeftBehind(w *world.World) []Violation {
+	var found violations
 	for _, i := range w.Instances.Canaries() {
-		found = append(found, "canary "+i.ID+" still runs")
+		found.add(CanaryLeft, i.ID, "canary %s still runs", i.ID)
 	}
 	for _, g := range w.Managed() {
 		for _, m := range g.Members() {
 			if strings.HasSuffix(string(m.Phase), "Standby") {
-				found = append(found, m.ID+" is still in Standby")
+				found.add(StandbyLeft, m.ID, "%s is still in Standby", m.ID)
 			} else if node := m.Kubelet.Node(); node != nil && m.Phase == "InService" {
-				found = append(found, marks(node)...)
+				found = append(found, marks(m.ID, node)...)
 			}
 		}
-		if asked := ownersFigure(w, g); g.Desired() != asked && !w.SpecOf(g.Name).Autoscale.Enabled {
-			found = append(found, fmt.Sprintf("%s has desired capacity %d, and its owner asked for %d", g.Name, g.Desired(), asked))
+		if asked := ownersDesired(w, g); g.Desired() != asked && !w.SpecOf(g.Name).Autoscale.Enabled {
+			found.add(WrongDesired, g.Name, "%s has desired capacity %d, and its owner asked for %d", g.Name, g.Desired(), asked)
 		}
-		if w.Deployed() {
-			continue
-		}
-		if err := g.Launchable(); err != nil {
-			found = append(found, fmt.Sprintf("%s cannot launch: %v", g.Name, err))
-		}
-		for _, h := range g.Hooks() {
-			if name := *h.LifecycleHookName; name == names.LaunchHook || name == names.TerminateHook {
-				found = append(found, g.Name+" still has the hook "+name)
-			}
+		if !w.Deployed() {
+			found = append(found, leftByUninstall(g)...)
 		}
 	}
 	return found
 }
 
-func marks(node *corev1.Node) (found []string) {
+func leftByUninstall(g *autoscaling.Group) (found violations) {
+	if err := g.Launchable(); err != nil {
+		found.add(CannotLaunch, g.Name, "%s cannot launch: %v", g.Name, err)
+	}
+	for _, h := range g.Hooks() {
+		if name := *h.LifecycleHookName; name == names.LaunchHook || name == names.TerminateHook {
+			found.add(HookLeft, g.Name, "%s still has the hook %s", g.Name, name)
+		}
+	}
+	return found
+}
+
+func marks(instance string, node *corev1.Node) (found violations) {
 	if node.Spec.Unschedulable {
-		found = append(found, node.Name+" is still cordoned")
+		found.add(MarkLeft, instance, "%s is still cordoned", node.Name)
 	}
 	for _, taint := range node.Spec.Taints {
 		if strings.HasPrefix(taint.Key, names.Prefix) || strings.HasSuffix(taint.Key, "ClusterAutoscaler") {
-			found = append(found, node.Name+" still has the taint "+taint.Key)
+			found.add(MarkLeft, instance, "%s still has the taint %s", node.Name, taint.Key)
 		}
 	}
 	for _, key := range []string{corev1.LabelNodeExcludeBalancers, "cluster-autoscaler.kubernetes.io/scale-down-disabled", names.Prefix + "drain"} {
-		if node.Labels[key]+node.Annotations[key] != "" {
-			found = append(found, node.Name+" is still marked "+key)
+		if node.Labels[key] != "" || node.Annotations[key] != "" {
+			found.add(MarkLeft, instance, "%s is still marked %s", node.Name, key)
 		}
 	}
 	return found
 }
 
-func ownersFigure(w *world.World, g *autoscaling.Group) int {
+// ownersDesired is the desired capacity that the group was created with, or that
+// somebody other than drover set last.
+func ownersDesired(w *world.World, g *autoscaling.Group) int {
 	for _, change := range slices.Backward(w.Journal.DesiredChanges) {
 		if change.Group == g.Name && (!change.ByDrover() || change.Action == "CreateAutoScalingGroup") {
 			return change.To

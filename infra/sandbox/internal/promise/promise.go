@@ -1,5 +1,6 @@
-// Package promise checks drover's promises, a file each. A check judges by the
-// world's own state and call log, never by what the functions report.
+// Package promise checks drover's promises, which docs/architecture.md lists. A
+// check judges by the world's own state and call log, never by what the
+// functions report.
 package promise
 
 import (
@@ -12,15 +13,15 @@ import (
 type Promise struct {
 	ID string
 	// Watch is called before drover is deployed, and may add hooks and timers.
-	// The Check that it returns is called once the scenario has ended and the
+	// The Judge that it returns is called once the scenario has ended and the
 	// world has come to rest.
-	Watch func(*world.World) Check
+	Watch func(*world.World) Judge
 }
 
-// A Check returns a sentence for each way in which the promise was broken.
-type Check func() []string
+// A Judge returns each way in which one promise was broken.
+type Judge func() []Violation
 
-// All returns every promise, in order.
+// All returns every promise, in the order in which they must be judged.
 func All() []Promise {
 	return []Promise{
 		{"P1", watchCanaries},
@@ -28,33 +29,36 @@ func All() []Promise {
 		{"P3", watchTerminations},
 		{"P4", watchUnfinished},
 		{"P5", watchBystanders},
-		{"P6", watchDoubt},
+		{"P6", watchCondemned},
 		{"P7", watchQuiet},
 		{"P8", watchLeftovers},
-		{"P9", watchDown},
+		{"P9", watchOutage},
 	}
 }
 
+// A Check returns a sentence for each way in which any promise was broken.
+type Check func() []string
+
 // Watch starts to watch every promise. The Check's sentences start with the
-// promise's id.
+// promise's id, and a long list for one promise is cut short.
 func Watch(w *world.World) Check {
 	const shown = 5
 	promises := All()
-	checks := make([]Check, len(promises))
+	judges := make([]Judge, len(promises))
 	for i, p := range promises {
-		checks[i] = p.Watch(w)
+		judges[i] = p.Watch(w)
 	}
 	return func() []string {
-		var violations []string
-		for i, check := range checks {
-			found := check()
+		var sentences []string
+		for i, judge := range judges {
+			found := messages(judge())
 			if len(found) > shown+1 {
 				found = append(found[:shown], fmt.Sprintf("and %d more", len(found)-shown))
 			}
 			for _, sentence := range found {
-				violations = append(violations, promises[i].ID+": "+sentence)
+				sentences = append(sentences, promises[i].ID+": "+sentence)
 			}
 		}
-		return violations
+		return sentences
 	}
 }

@@ -1,7 +1,6 @@
 package promise
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -10,40 +9,47 @@ import (
 )
 
 // watchVoluntary checks the work that drover chose to do: it goes past no budget,
-// ends no live node that has pods, and drains only a group that is whole.
-func watchVoluntary(w *world.World) Check {
-	return func() (violations []string) {
+// ends no live node that has pods, and drains only while the group's Ready
+// capacity meets its desired capacity.
+func watchVoluntary(w *world.World) Judge {
+	return func() []Violation {
+		var found violations
 		j := w.Journal
 		for _, d := range j.PodDeletions {
 			if d.ByDrover() && !d.Doomed {
-				violations = append(violations, fmt.Sprintf("%s deleted pod %s of a node that nobody else was taking", d.Caller, d.Pod))
+				found.add(PodDeleted, d.Instance, "%s deleted pod %s of a node that nobody else was taking", d.Caller, d.Pod)
 			}
 		}
 		for _, t := range j.Terminations {
 			live := func(d journal.Death) bool { return d.Instance == t.Instance && d.Live }
 			if t.ByDrover() && !t.Doomed && len(t.Pods) > 0 && slices.ContainsFunc(j.Deaths, live) {
-				violations = append(violations, fmt.Sprintf("%s terminated %s while it ran %s", t.Caller, t.Instance, t.Pods[0]))
+				found.add(TerminatedUndrained, t.Instance, "%s terminated %s while it ran %s", t.Caller, t.Instance, t.Pods[0])
 			}
 		}
 		for _, c := range j.Cordons {
-			if c.On && c.ByDrover() && !c.Doomed && c.State == "Standby" && !wasWhole(j, c) {
-				violations = append(violations, fmt.Sprintf("the drain of %s began with %d Ready of the %d that %s wants", c.Node, c.Capacity.Ready, c.Capacity.Desired, c.Group))
+			replacing := c.On && c.ByDrover() && !c.Doomed && c.State == "Standby"
+			if replacing && !hadReadyCapacity(j, c) {
+				found.add(DrainedWhileShort, c.Instance, "the drain of %s began with %d Ready of the %d that %s wants", c.Node, c.Capacity.Ready, c.Capacity.Desired, c.Group)
 			}
 		}
-		return violations
+		return found
 	}
 }
 
-// wasWhole allows for a change between the read and the cordon, which no lock
-// could prevent.
-func wasWhole(j *journal.Journal, c journal.Cordon) bool {
+// hadReadyCapacity reports whether the group had all its capacity Ready at the
+// cordon or just before. Capacity can fall between drover's read and its cordon,
+// and no lock could prevent that.
+func hadReadyCapacity(j *journal.Journal, c journal.Cordon) bool {
 	const race = 30 * time.Second
 	for _, change := range slices.Backward(j.Capacity) {
 		if change.Group != c.Group || change.At.After(c.At) {
 			continue
 		}
-		if change.Ready >= change.Desired || c.At.Sub(change.At) > race {
-			return change.Ready >= change.Desired
+		if change.Ready >= change.Desired {
+			return true
+		}
+		if c.At.Sub(change.At) > race {
+			return false
 		}
 	}
 	return false

@@ -1,7 +1,6 @@
 package promise
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,10 +10,10 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 )
 
-// watchDown switches every function off, and has an instance of each group
+// watchOutage switches every function off, and has an instance of each group
 // replaced. It changes the world, so it is the last check.
-func watchDown(w *world.World) Check {
-	return func() (violations []string) {
+func watchOutage(w *world.World) Judge {
+	return func() []Violation {
 		if !w.Deployed() {
 			return nil
 		}
@@ -31,12 +30,13 @@ func watchDown(w *world.World) Check {
 		}
 		const limit = 10 * time.Minute
 		w.Run(limit + time.Minute)
+		var found violations
 		for _, g := range w.Managed() {
 			abandoned := func(h journal.Hook) bool { return h.Group == g.Name && h.Result != "CONTINUE" }
 			if !g.Steady() || slices.ContainsFunc(w.Journal.Hooks[before:], abandoned) {
-				violations = append(violations, fmt.Sprintf("with drover down, the hooks of %s do not let instances through within %s", g.Name, limit))
+				found.add(HooksBlockScaling, g.Name, "with drover down, the hooks of %s do not let instances through within %s", g.Name, limit)
 			}
 		}
-		return violations
+		return found
 	}
 }
