@@ -45,6 +45,12 @@ func (g *Group) Update(in *autoscaling.UpdateAutoScalingGroupInput) error {
 	return err
 }
 
+// ForceDelete deletes the group and its instances as its owner would.
+func (g *Group) ForceDelete() error {
+	_, err := deleteGroup(g.s.outsider(), g, &autoscaling.DeleteAutoScalingGroupInput{ForceDelete: new(true)})
+	return err
+}
+
 // overlay copies the fields that a request sets to the settings of the same
 // name and type. The two structs mirror each other in the SDK.
 func overlay(settings *types.AutoScalingGroup, request any) {

@@ -25,6 +25,9 @@ func (g *Group) Tags() map[string]string {
 // Tag sets a tag as the group's owner would.
 func (g *Group) Tag(key, value string) { g.putTags([]types.Tag{{Key: &key, Value: &value}}) }
 
+// Untag removes a tag as the group's owner would.
+func (g *Group) Untag(key string) { delete(g.tags, key) }
+
 func (g *Group) propagated() map[string]string {
 	tags := g.Tags()
 	maps.DeleteFunc(tags, func(key, _ string) bool { return !*g.tags[key].PropagateAtLaunch })

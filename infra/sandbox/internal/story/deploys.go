@@ -1,0 +1,139 @@
+package story
+
+import (
+	"time"
+
+	"github.com/nodedrover/drover/infra/sandbox/internal/promise"
+)
+
+// This file has the actions that deploy.
+
+// redeploy deploys changed manifests, and reports whether that succeeded. If not,
+// the change is taken back, as CloudFormation took it back.
+func (r *run) redeploy(change func(*manifests)) bool {
+	next := r.deployed.clone()
+	change(&next)
+	c, err := next.parse()
+	must(err)
+	if err := r.Redeploy(c); err != nil {
+		r.stackFailed(DeployFailed, err)
+		return false
+	}
+	r.deployed = next
+	return true
+}
+
+func (r *run) redeployGroup(g *group, change func(*groupManifest)) bool {
+	return r.redeploy(func(m *manifests) { change(&m.groups[g.index]) })
+}
+
+// stackFailed blames drover for a failed deploy or destroy, unless there were
+// injected faults to blame.
+func (r *run) stackFailed(kind Kind, err error) {
+	r.Say(narrator, "CloudFormation reports: "+err.Error())
+	if len(r.Faults) == 0 {
+		r.fail(kind, "%v", err)
+	}
+}
+
+func (r *run) changeLabel(g *group, _ Step) {
+	r.redeployGroup(g, func(m *groupManifest) { m.label++ })
+}
+
+func (r *run) changeUserData(_ *group, s Step) {
+	r.redeploy(func(m *manifests) { m.userData = s.Edition })
+}
+
+func (r *run) changeInstanceTypes(g *group, s Step) {
+	r.redeployGroup(g, func(m *groupManifest) { m.InstanceTypes = s.InstanceTypes })
+}
+
+func (r *run) changeMode(g *group, s Step) {
+	r.redeployGroup(g, func(m *groupManifest) { m.Mode = s.Mode })
+}
+
+func (r *run) toggleAutoscale(g *group, _ Step) {
+	g.autoscaled = true
+	r.redeployGroup(g, func(m *groupManifest) { m.Autoscale = !m.Autoscale })
+}
+
+func (r *run) changeBounds(g *group, s Step) {
+	before := r.manifestOf(g)
+	if before.Adopted || (before.Min == s.Min && before.Max == s.Max) {
+		return
+	}
+	deployed := r.redeployGroup(g, func(m *groupManifest) {
+		m.Min = s.Min
+		m.Max = s.Max
+	})
+	if !deployed {
+		return
+	}
+	// A bound that the manifests did not change stays as its owner set it.
+	if s.Min != before.Min {
+		g.min = s.Min
+	}
+	if s.Max != before.Max {
+		g.max = s.Max
+	}
+}
+
+// renameGroup renames an adopted group's NodeGroup. A created group would get
+// another Auto Scaling group by that.
+func (r *run) renameGroup(g *group, _ Step) {
+	if r.manifestOf(g).Adopted {
+		r.redeployGroup(g, func(m *groupManifest) { m.suffix += "x" })
+	}
+}
+
+// leaveGroupOut deploys manifests that lack the group, and later puts it back.
+func (r *run) leaveGroupOut(g *group, s Step) {
+	from := r.Now()
+	if !r.redeployGroup(g, func(m *groupManifest) { m.leftOut = true }) {
+		return
+	}
+	r.Run(s.For)
+	r.Say(narrator, g.Name+" is put back in the manifests")
+	if !r.redeployGroup(g, func(m *groupManifest) { m.leftOut = false }) {
+		r.cutShort = true
+		return
+	}
+	r.takenBack(g, from)
+}
+
+// reinstall destroys the stack, checks what it left, and deploys it again.
+func (r *run) reinstall(*group, Step) {
+	from := r.Now()
+	if err := r.Destroy(); err != nil {
+		r.stackFailed(DestroyFailed, err)
+		r.cutShort = true
+		return
+	}
+	r.Say(narrator, "the stack is gone")
+	r.Run(2 * time.Minute)
+	for _, v := range promise.LeftBehind(r.World) {
+		personsCordon := v.Rule == promise.MarkLeft && r.cordoned[v.Subject]
+		if v.Rule != promise.WrongDesired && !personsCordon {
+			r.fail(Kind(v.Rule), "after the uninstall, %s", v.Message)
+		}
+	}
+	if err := r.Deploy(); err != nil {
+		r.stackFailed(DeployFailed, err)
+		r.cutShort = true
+		return
+	}
+	for _, g := range r.groups {
+		r.takenBack(g, from)
+	}
+}
+
+// takenBack notes that drover has a group again, which it had released. It has no
+// record of the group any more, so it sets the manifests' bounds as for a new one.
+func (r *run) takenBack(g *group, released time.Time) {
+	r.absences = append(r.absences, absence{group: g.Name, from: released, until: r.Now()})
+	g.commands = nil
+	if m := r.manifestOf(g); !m.Adopted {
+		g.min = m.Min
+		g.max = m.Max
+	}
+}

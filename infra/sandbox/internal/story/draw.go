@@ -1,0 +1,127 @@
+package story
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
+	"github.com/nodedrover/drover/shared/config"
+)
+
+// Draw returns the plan of a seed: a change that starts a rollout, and then three
+// to ten steps that get in its way.
+func Draw(seed uint64) Plan {
+	d := dice{rand.New(rand.NewPCG(seed, 0))}
+	p := Plan{
+		Seed:         seed,
+		Faults:       d.oneIn(5),
+		Volumes:      d.oneIn(5),
+		MaxDisrupted: pick(d, nodes(1), nodes(2), percent(10), percent(50), percent(100)),
+		Groups:       []Group{d.group("a")},
+	}
+	if d.oneIn(3) {
+		p.Groups = append(p.Groups, d.group("b"))
+	}
+	first := Step{Do: "release"}
+	if d.oneIn(4) {
+		first = Step{Do: "change-user-data", Edition: 1}
+	}
+	p.Steps = []Step{first}
+	repertoire := d.repertoire()
+	for range d.between(3, 10) {
+		p.Steps = append(p.Steps, d.step(pick(d, repertoire...), p.Groups))
+	}
+	return p
+}
+
+type dice struct{ *rand.Rand }
+
+func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+func (d dice) between(least, most int) int { return least + d.IntN(most-least+1) }
+
+func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+func nodes(n int) config.Count { return config.Count{Value: n} }
+
+func percent(n int) config.Count { return config.Count{Value: n, Percent: true} }
+
+// repertoire returns about half of the actions, each as many times as its weight.
+// With fewer to choose from, a plan is more likely to hold a rare pair.
+func (d dice) repertoire() []actionSpec {
+	var chosen []actionSpec
+	for _, a := range actions {
+		if a.name == "release" || d.oneIn(2) {
+			chosen = append(chosen, slices.Repeat([]actionSpec{a}, a.weight)...)
+		}
+	}
+	return chosen
+}
+
+func (d dice) group(name string) Group {
+	g := Group{
+		Name:          name,
+		Nodes:         pick(d, 1, 2, 3, 3, 4, 6),
+		Batch:         pick(d, nodes(1), nodes(2), percent(50), percent(100)),
+		Adopted:       d.oneIn(4),
+		Autoscale:     d.oneIn(6),
+		ReplaceAtRisk: d.oneIn(2),
+	}
+	if d.oneIn(25) {
+		// One call to Auto Scaling moves at most 20 instances, so this batch needs two.
+		g.Nodes = d.between(24, 30)
+		g.Batch = percent(100)
+	}
+	g.Min = pick(d, 0, 0, 1, g.Nodes)
+	g.Max = g.Nodes + pick(d, 0, 1, 9, 9)
+	g.LoadBalanced = g.Nodes > 1 && d.oneIn(8)
+	if g.Adopted {
+		return g
+	}
+	g.Spot = d.oneIn(3)
+	if d.oneIn(4) {
+		// Two architectures need two templates, and so two canaries.
+		g.InstanceTypes = []string{"m7g.large", "m6i.large"}
+	}
+	return g
+}
+
+func (d dice) step(action actionSpec, groups []Group) Step {
+	s := Step{
+		When:  pick(d, "", "", "", "", AtCanary, AtStandby, AtStandby, AtSecondBatch, AtLaunching, AtDraining),
+		After: pick[time.Duration](d, 0, 1, 5, 20, 45, 90, 200) * time.Second,
+		Do:    action.name,
+	}
+	if len(groups) > 1 {
+		s.Group = pick(d, groups...).Name
+	}
+	for _, name := range action.takes {
+		argumentDraws[name](d, &s)
+	}
+	return s
+}
+
+// argumentDraws sets each argument, by its name in a plan's file.
+var argumentDraws = map[string]func(dice, *Step){
+	"node":      func(d dice, s *Step) { s.Node = d.IntN(6) },
+	"inStandby": func(d dice, s *Step) { s.InStandby = d.oneIn(3) },
+	"by":        func(d dice, s *Step) { s.By = d.between(1, 3) },
+	"pods":      func(d dice, s *Step) { s.Pods = pick(d, 0, 4, 12, 40, 120) },
+	"for":       func(d dice, s *Step) { s.For = pick[time.Duration](d, 1, 2, 4, 8, 20) * time.Minute },
+	// drover forces a node out as its retirement nears, and a story lasts long enough for the nearer date.
+	"in": func(d dice, s *Step) { s.In = pick(d, 78*time.Minute, 14*24*time.Hour) },
+	// A boot must end within the join timeout, or the instance is rightly abandoned.
+	"bootTime": func(d dice, s *Step) { s.BootTime = pick[time.Duration](d, 2, 3) * time.Minute },
+	"edition":  func(d dice, s *Step) { s.Edition = d.IntN(3) },
+	"instanceTypes": func(d dice, s *Step) {
+		s.InstanceTypes = pick(d, []string{"m5.large"}, []string{"m6i.large", "m5.large"}, []string{"m7g.large"}, []string{"m7g.large", "m5.large"})
+	},
+	"mode":      func(d dice, s *Step) { s.Mode = pick(d, modes...) },
+	"min":       func(d dice, s *Step) { s.Min = d.IntN(3) },
+	"max":       func(d dice, s *Step) { s.Max = d.between(2, 12) },
+	"zone":      func(d dice, s *Step) { s.Zone = pick(d, "", pick(d, ec2.Zones()...)) },
+	"processes": func(d dice, s *Step) { s.Processes = pick(d, processes[:1], processes[1:], processes) },
+	"service":   func(d dice, s *Step) { s.Service = pick(d, services...) },
+	"call":      func(d dice, s *Step) { s.Call = d.between(1, 3) },
+}

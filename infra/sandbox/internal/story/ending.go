@@ -1,0 +1,158 @@
+package story
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/podrules"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
+)
+
+// This file has the ending that every story shares. Whatever happened before,
+// drover must finish its work once nothing is in its way, and take a new image.
+
+// settleLimit is how long drover gets to finish its work.
+const settleLimit = 2 * time.Hour
+
+// heal takes away every obstacle that the steps have put up. The shop keeps its
+// size, since more pods are no fault.
+func (r *run) heal() {
+	r.Say(narrator, "every obstacle is taken away")
+	r.unblockBudget(nil, Step{})
+	r.clearAlarm(nil, Step{})
+	r.endShortage(nil, Step{})
+	r.scaleJobs(nil, Step{Pods: 0})
+	for _, i := range r.Instances.All() {
+		if !i.Alive() || i.Kubelet.Node() == nil {
+			continue
+		}
+		if r.silenced[i.ID] {
+			i.Kubelet.Resume()
+		}
+		r.Kube.EditNode(i.NodeName(), func(n *corev1.Node) {
+			delete(n.Annotations, podrules.DoNotDisruptAnnotation)
+			if r.cordoned[i.ID] && !drain.StatusOf(n).Cordoned {
+				n.Spec.Unschedulable = false
+			}
+		})
+	}
+	for _, g := range r.liveGroups() {
+		r.submit(intent.Intent{Kind: intent.Resume, Group: g.Name})
+	}
+}
+
+// settle runs until no group has had work for some minutes, and reports whether
+// that happened. Work that is rightly blocked is no failure, but it never ends.
+func (r *run) settle() bool {
+	const quietFor = 3 * time.Minute
+	start := r.Now()
+	lastBusy := start
+	for r.Now().Sub(lastBusy) < quietFor {
+		r.Run(time.Minute)
+		for _, g := range r.liveGroups() {
+			status := r.status(g)
+			if r.rightlyBlocked(g, status) {
+				r.Say(narrator, g.Name+" is rightly blocked, so the story ends here: "+status.Blocker)
+				return false
+			}
+			if !busy(g, status) {
+				continue
+			}
+			lastBusy = r.Now()
+			if r.Now().Sub(start) > settleLimit {
+				r.fail(NeverRests, "%s", r.describe(g, status))
+				r.sayMembers(g)
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func busy(g *group, s groupstate.State) bool {
+	switch {
+	case len(s.Disruptions) > 0 || s.Unwind != nil:
+		return true
+	case s.Phase == groupstate.Halted:
+		// A rollback with nothing to go back to waits for the next image.
+		return false
+	case s.Run != nil || len(s.Evacuations) > 0 || s.Phase == groupstate.Preparing:
+		return true
+	}
+	return !g.Steady() || g.Refreshing()
+}
+
+// rightlyBlocked reports whether the group waits for something that only a person
+// can give it: more room. The model must bear out what the blocker says.
+func (r *run) rightlyBlocked(g *group, s groupstate.State) bool {
+	switch {
+	case strings.Contains(s.Blocker, "has a volume in"):
+		return r.plan.Volumes
+	case strings.Contains(s.Blocker, "grow the group to two"):
+		return r.manifestOf(g).LoadBalanced && g.Desired() < 2
+	case strings.Contains(s.Blocker, "disruption budget"):
+		// Pods that have no room use up their budget.
+		canGrow := r.manifestOf(g).Autoscale && g.Desired() < g.max
+		return r.podsPending() && !canGrow
+	}
+	return false
+}
+
+// rollLastImage publishes a good image, and checks that every node comes to run it.
+// It reports whether drover came to rest.
+func (r *run) rollLastImage() bool {
+	r.Say(narrator, "a last, good image is published")
+	r.publishImages(false)
+	r.Run(2 * time.Minute)
+	for _, g := range r.liveGroups() {
+		if r.manifestOf(g).mode() != config.ModeReplace || g.repointed {
+			r.submit(intent.Intent{Kind: intent.Roll, Group: g.Name})
+		}
+	}
+	if !r.settle() {
+		return false
+	}
+	outdated := func(m *autoscaling.Member) bool { return r.Images.Superseded(m.Image) }
+	for _, g := range r.liveGroups() {
+		status := r.status(g)
+		if status.Phase != groupstate.Current || slices.ContainsFunc(g.Members(), outdated) {
+			r.fail(LastImageMissed, "%s", r.describe(g, status))
+			r.sayMembers(g)
+		}
+	}
+	return true
+}
+
+// letScalerFinish waits until nothing changes any more. The scaler is silent for
+// a long time before it removes a node, so it gets that time first.
+func (r *run) letScalerFinish() {
+	if slices.ContainsFunc(r.groups, func(g *group) bool { return r.manifestOf(g).Autoscale }) {
+		r.Run(35 * time.Minute)
+	}
+	r.Rest(time.Hour) // If drover never rests, the promises say so.
+}
+
+// describe says where a group stands, in drover's words.
+func (r *run) describe(g *group, s groupstate.State) string {
+	return fmt.Sprintf("%s is %s, with %d Ready of %d; next: %q; blocker: %q", g.Name, s.Phase, g.Ready(), g.Desired(), s.Next, s.Blocker)
+}
+
+// sayMembers adds the group's instances to the timeline, for whoever reads a failure.
+func (r *run) sayMembers(g *group) {
+	for _, m := range g.Members() {
+		node := "no Node"
+		if n := m.Kubelet.Node(); n != nil {
+			node = fmt.Sprintf("%s ready=%t cordoned=%t pods=%d %s",
+				n.Name, m.Kubelet.Ready(), n.Spec.Unschedulable, len(m.Kubelet.Undrained()), n.Annotations[drain.Annotation])
+		}
+		r.Say(narrator, fmt.Sprintf("  %s %s %s %s %s %s", m.ID, m.Phase, m.State, m.Zone, m.Image, node))
+	}
+}

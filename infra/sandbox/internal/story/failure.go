@@ -1,0 +1,65 @@
+package story
+
+import "regexp"
+
+// A Kind names the check that failed. It is one of those below, or a promise.Rule.
+type Kind string
+
+// The kinds of failure that the promises do not cover.
+const (
+	// NeverRests is work that does not end, though nothing is in its way.
+	NeverRests Kind = "never-rests"
+	// LastImageMissed is a group at rest that has not taken the story's last image.
+	LastImageMissed Kind = "last-image-missed"
+	// RollbackWaits is a rollback that an earlier pause holds up.
+	RollbackWaits Kind = "rollback-waits"
+	DeployFailed  Kind = "deploy-failed"
+	DestroyFailed Kind = "destroy-failed"
+
+	// TooManyDrains is more voluntary drains at once than maxDisrupted allows.
+	TooManyDrains  Kind = "too-many-drains"
+	CanaryRunsPods Kind = "canary-runs-pods"
+
+	// WrongBounds is a minimum or maximum size that is not the owner's.
+	WrongBounds Kind = "wrong-bounds"
+	// WrongLabel is a Node that lacks its group's label.
+	WrongLabel        Kind = "wrong-label"
+	RequestUnanswered Kind = "request-unanswered"
+
+	// CausedScaleIn is a node with pods that Auto Scaling chose to end, because
+	// drover lowered the group's size.
+	CausedScaleIn Kind = "caused-scale-in"
+	// CausedRebalance is a node with pods that Auto Scaling ended, because drover
+	// had left the zones uneven.
+	CausedRebalance Kind = "caused-rebalance"
+	// PodsLost is a working node that died with pods, though there was time to drain it.
+	PodsLost Kind = "pods-lost"
+	// BrokenImageLaunched is a group that drover pointed at an image that never joins.
+	BrokenImageLaunched Kind = "broken-image-launched"
+
+	// DeadLetter and ErrorLogged count only in a run with no injected fault.
+	DeadLetter  Kind = "dead-letter"
+	ErrorLogged Kind = "error-logged"
+	// Defect is a call that was refused, or that the sandbox does not model.
+	Defect Kind = "defect"
+	Panic  Kind = "panic"
+)
+
+// A Failure is one thing that went wrong in a run.
+type Failure struct {
+	Kind    Kind
+	Message string
+}
+
+func (f Failure) String() string { return string(f.Kind) + ": " + f.Message }
+
+// particulars matches the words that differ from one run to the next: ids, numbers,
+// pods' names and groups' names.
+var particulars = regexp.MustCompile(`\S*[0-9/]\S*|\b(prod|own)-\S+`)
+
+// Like reports whether the two are the same failure, though perhaps of other
+// nodes, pods or groups.
+func (f Failure) Like(other Failure) bool {
+	shape := func(f Failure) string { return particulars.ReplaceAllString(f.Message, "_") }
+	return f.Kind == other.Kind && shape(f) == shape(other)
+}

@@ -1,0 +1,135 @@
+// Package story overlaps what the scenarios play alone: releases, redeploys,
+// operators' commands, lost instances, outside resizes, sick nodes and blocking
+// budgets.
+//
+// A story is written down as a Plan. Draw makes one from a seed, Play runs it in
+// a new world and returns its Failures, and Shrink cuts a failing plan down to
+// what the failure needs. A List says which failures are known faults of drover.
+//
+// The package treats drover as its users do: it deploys manifests, submits the
+// command line's requests, and reads the record that `drover status` prints.
+package story
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nodedrover/drover/shared/config"
+)
+
+// A Plan is a cluster and what happens to it. It always plays the same way.
+type Plan struct {
+	// Seed settles the world's own random choices, such as boot times.
+	Seed uint64 `yaml:"seed"`
+	// Faults injects those of package faults while the steps play.
+	Faults bool `yaml:"faults,omitempty"`
+	// Volumes adds an application whose pods are tied to zones by their volumes.
+	Volumes      bool         `yaml:"volumes,omitempty"`
+	MaxDisrupted config.Count `yaml:"maxDisrupted"`
+	Groups       []Group      `yaml:"groups"`
+	Steps        []Step       `yaml:"steps"`
+}
+
+// A Group is a NodeGroup as the story begins.
+type Group struct {
+	Name  string       `yaml:"name"`
+	Nodes int          `yaml:"nodes"`
+	Min   int          `yaml:"min"`
+	Max   int          `yaml:"max"`
+	Batch config.Count `yaml:"batch"`
+	// Mode is replace if empty.
+	Mode    config.Mode `yaml:"mode,omitempty"`
+	Adopted bool        `yaml:"adopted,omitempty"`
+	// InstanceTypes and Spot are for a group that drover creates. With no types
+	// it has m6i.large.
+	InstanceTypes []string `yaml:"instanceTypes,omitempty"`
+	Spot          bool     `yaml:"spot,omitempty"`
+	Autoscale     bool     `yaml:"autoscale,omitempty"`
+	// LoadBalanced gives the Auto Scaling group a target group.
+	LoadBalanced bool `yaml:"loadBalanced,omitempty"`
+	// ReplaceAtRisk has drover replace a node on a rebalance recommendation.
+	ReplaceAtRisk bool `yaml:"replaceAtRisk,omitempty"`
+}
+
+// A Step waits for a moment, then for some time, and then acts.
+type Step struct {
+	When  Moment        `yaml:"when,omitempty"`
+	After time.Duration `yaml:"after,omitempty"`
+	Do    Action        `yaml:"do"`
+	// Group is the one that the step waits on and acts on: the first, if empty.
+	Group string `yaml:"group,omitempty"`
+
+	// The other fields are arguments. The table of actions says which each takes.
+
+	// Node picks one of the group's instances, counting from 0 at the oldest and
+	// wrapping around. InStandby picks among those in Standby, if there are any.
+	Node      int  `yaml:"node,omitempty"`
+	InStandby bool `yaml:"inStandby,omitempty"`
+	// By is a number of nodes.
+	By   int `yaml:"by,omitempty"`
+	Pods int `yaml:"pods,omitempty"`
+	// For is how long something lasts, and In how far ahead it lies.
+	For      time.Duration `yaml:"for,omitempty"`
+	In       time.Duration `yaml:"in,omitempty"`
+	BootTime time.Duration `yaml:"bootTime,omitempty"`
+	// Edition tells one text of the user data from another. The first is 0.
+	Edition       int         `yaml:"edition,omitempty"`
+	InstanceTypes []string    `yaml:"instanceTypes,omitempty"`
+	Mode          config.Mode `yaml:"mode,omitempty"`
+	Min           int         `yaml:"min,omitempty"`
+	Max           int         `yaml:"max,omitempty"`
+	// Zone is every zone if empty.
+	Zone      string   `yaml:"zone,omitempty"`
+	Processes []string `yaml:"processes,omitempty"`
+	Service   string   `yaml:"service,omitempty"`
+	// Call counts calls from now, from 1.
+	Call int `yaml:"call,omitempty"`
+}
+
+// A Moment is a point in a rollout that a step can wait for. After momentLimit
+// the step goes ahead without it.
+type Moment string
+
+// The moments.
+const (
+	// AtCanary is while a canary of any group runs.
+	AtCanary Moment = "canary"
+	// AtStandby is while one of the group's instances is in Standby.
+	AtStandby Moment = "standby"
+	// AtSecondBatch is AtStandby, once the rollout's first batch has baked.
+	AtSecondBatch Moment = "second-batch"
+	// AtLaunching is while one of the group's instances waits in the launch hook.
+	AtLaunching Moment = "launching"
+	// AtDraining is while one of the group's nodes is cordoned.
+	AtDraining Moment = "draining"
+)
+
+const momentLimit = 15 * time.Minute
+
+// The values that a plan's words may have.
+var (
+	moments   = []Moment{AtCanary, AtStandby, AtSecondBatch, AtLaunching, AtDraining}
+	modes     = []config.Mode{config.ModeReport, config.ModeProve, config.ModePromote, config.ModeReplace}
+	services  = []string{"k8s", "dynamodb", "autoscaling", "ec2", "sqs", "events"}
+	processes = []string{"Launch", "Terminate"}
+)
+
+// Has reports whether one of the steps does the action.
+func (p Plan) Has(action Action) bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Do == action })
+}
+
+// groupIndex returns the place of a step's group in Groups, or -1.
+func (p Plan) groupIndex(s Step) int {
+	if s.Group == "" {
+		return 0
+	}
+	return slices.IndexFunc(p.Groups, func(g Group) bool { return g.Name == s.Group })
+}
+
+// clone returns a plan whose groups and steps can be changed.
+func (p Plan) clone() Plan {
+	p.Groups = slices.Clone(p.Groups)
+	p.Steps = slices.Clone(p.Steps)
+	return p
+}

@@ -1,0 +1,90 @@
+# The faults of drover that stories show, and that nobody has fixed yet.
+# docs/sandbox.md describes the fields.
+#
+# When you fix one, delete its entry here. Its plans stay in plans/, and must then pass.
+faults:
+  - name: canary-takes-pods
+    description: >-
+      A canary registers schedulable, and drover cordons it when it next looks. If the node
+      is Ready by then, Pending pods land on it.
+    plans: [deleted-group-keeps-canary]
+    shows: {kind: canary-runs-pods, message: 'it was Ready before it was cordoned$'}
+
+  - name: deleted-group-keeps-canary
+    description: When an adopted group is deleted while its canary runs, nothing ends the canary.
+    plans: [deleted-group-keeps-canary]
+    needs: [[delete-group]]
+    shows: {kind: canary-left, message: 'its group was deleted$'}
+
+  - name: deleted-group-keeps-slot
+    description: >-
+      When an adopted group is deleted during a drain, that drain counts against maxDisrupted
+      for ever, and holds up the other groups' rollouts.
+    plans: [deleted-group-keeps-slot]
+    needs: [[delete-group]]
+    shows: {kind: never-rests, message: 'next: "waiting for other drains to end, as maxDisrupted allows no more"; blocker: ""'}
+
+  - name: max-not-restored
+    description: >-
+      Bringing instances back from Standby raises the group's maximum. If a second raise is
+      recorded and then not made, drover takes its first raise for the owner's figure.
+    plans: [max-not-restored]
+    needs: [[abort, rollback, alarm, quarantine]]
+    shows: {kind: wrong-bounds, message: "above its owner's"}
+
+  - name: rollback-waits-for-resume
+    description: A rollback of a paused group is accepted, and then replaces no node until somebody resumes.
+    plans: [pause-then-rollback]
+    needs: [[pause], [rollback]]
+    shows: {kind: rollback-waits, message: 'next: "paused; '}
+
+  - name: readopted-group-never-prepared
+    description: >-
+      An adopted group that drover has rolled, released and adopted again points at one of
+      drover's own templates. It stays in the phase preparing for ever, with no blocker.
+    plans: [readopt-stuck, reinstall-stuck]
+    needs: [[leave-group-out, reinstall]]
+    shows: {kind: never-rests, message: '^own-\S+ is preparing, .* next: "waiting for launch template \S+ to be read"'}
+
+  - name: quarantine-fails-deploys
+    description: >-
+      While the only image that drover knows is quarantined, every deploy fails, although
+      the groups keep their templates and run well.
+    plans: [rollback-blocks-deploys]
+    needs: [[quarantine, rollback, alarm]]
+    shows: {kind: deploy-failed, message: '^Update failed: .* no image suits it'}
+    consequences:
+      - {kind: error-logged, message: '^(templates|provision): .* no image suits it'}
+
+  - name: spot-loss-counts-as-failed-join
+    description: >-
+      An instance that EC2 takes back before it has joined counts as a failed join. Two of
+      them quarantine a sound image for every group.
+    plans: [spot-condemns-image]
+    needs: [[spot-warning, spot-warning-for-launches, spot-loss-unwarned]]
+    shows: {kind: sound-instance-abandoned, message: 'EC2 had taken it back$'}
+    consequences:
+      - {kind: sound-image-condemned, message: 'new instances of image \S+ did not join the cluster$'}
+
+  - name: surplus-behind-budget
+    description: >-
+      After an abort or a rollback, drover refuses to grow the group until its surplus nodes
+      are drained. When Pending pods use up the budget that holds those nodes, neither happens.
+    plans: [unwind-deadlock]
+    needs: [[abort, rollback, alarm, quarantine]]
+    shows: {kind: never-rests, message: 'next: "removing the instances that had replaced them"; blocker: "node \S+ cannot be drained: .* disruption budget'}
+
+  - name: surplus-holds-uninstall
+    description: >-
+      After an abort or a rollback, a surplus node that a budget protects keeps the group from
+      being released, so the stack cannot be deleted.
+    plans: [abort-behind-budget]
+    needs: [[abort, rollback, alarm, quarantine], [reinstall]]
+    shows: {kind: destroy-failed, message: 'is not released yet \(node \S+ cannot be drained: .* disruption budget'}
+
+  - name: removals-unbalance-zones
+    description: >-
+      The nodes that drover removes can leave the zones uneven. Auto Scaling then ends another
+      node to even them out, and no budget can hold that drain up.
+    plans: [abort-rebalance, unwind-rebalance]
+    shows: {kind: caused-rebalance, message: 'after drover had removed a node$'}
