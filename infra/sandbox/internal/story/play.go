@@ -27,10 +27,10 @@ type Result struct {
 // Play runs a plan in a new world. It deploys drover, plays the steps, takes every
 // obstacle away, and publishes one more good image, which must reach every node.
 // Then it checks the promises and the end state.
-func Play(p Plan) Result { return play(p, func(*world.World) {}) }
+func Play(p Plan) Result { return play(p, func(*run) {}) }
 
-// play lets tamper change the world before anything is deployed.
-func play(p Plan, tamper func(*world.World)) Result {
+// play calls tamper after the last step, so that a test can show a check failing.
+func play(p Plan, tamper func(*run)) Result {
 	r := &run{
 		plan: p, deployed: newManifests(p),
 		silenced: map[string]bool{}, cordoned: map[string]bool{}, removed: map[string]bool{}, sudden: map[string]bool{},
@@ -43,14 +43,13 @@ func play(p Plan, tamper func(*world.World)) Result {
 	}
 	r.World = world.New(c, world.Options{Seed: p.Seed, AdoptedSizes: sizes})
 	defer r.Close()
-	tamper(r.World)
-	r.tell()
+	r.tell(tamper)
 	return Result{Failures: r.failures, Timeline: r.Timeline, Calls: r.Calls(time.Time{})}
 }
 
 // tell plays the story from the deploy to the last check. A panic is a failure
 // like any other, so that its plan is shrunk and kept.
-func (r *run) tell() {
+func (r *run) tell(tamper func(*run)) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			r.fail(Panic, "%v", cause)
@@ -66,6 +65,7 @@ func (r *run) tell() {
 	if r.cutShort {
 		return
 	}
+	tamper(r)
 	r.checkRollbacksRan()
 	r.heal()
 	rested := r.settle() && r.rollLastImage()

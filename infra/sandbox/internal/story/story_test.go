@@ -51,6 +51,15 @@ func load(t *testing.T, path string) Plan {
 	return p
 }
 
+// planOf returns the plainest plan that has the actions.
+func planOf(actions ...Action) Plan {
+	p := Plan{Seed: 1, MaxDisrupted: nodes(1), Groups: []Group{{Name: "a", Nodes: 2, Max: 12, Batch: nodes(1)}}}
+	for _, action := range actions {
+		p.Steps = append(p.Steps, Step{Do: action})
+	}
+	return p
+}
+
 func write(t *testing.T, path, text string) {
 	t.Helper()
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -104,6 +113,10 @@ func TestKeptPlans(t *testing.T) {
 
 func TestDrawnPlans(t *testing.T) {
 	known := knownFaults(t)
+	newFailures := func(p Plan) []Failure {
+		_, unexplained := known.Explain(p, Play(p).Failures)
+		return unexplained
+	}
 	var lock sync.Mutex
 	seedsShowing := map[string][]uint64{}
 	t.Cleanup(func() {
@@ -124,7 +137,7 @@ func TestDrawnPlans(t *testing.T) {
 			}
 			lock.Unlock()
 			if len(unexplained) > 0 {
-				t.Error(keep(t, filepath.Join(failedFolder, name+".yaml"), p, unexplained, known))
+				t.Error(keep(t, filepath.Join(failedFolder, name+".yaml"), p, unexplained, newFailures))
 			}
 		})
 	}
@@ -132,13 +145,10 @@ func TestDrawnPlans(t *testing.T) {
 
 // keep writes a failing plan to a file, shrunk to what its first failure needs, and
 // returns the message for whoever ran the test.
-func keep(t *testing.T, path string, p Plan, failures []Failure, known List) string {
+func keep(t *testing.T, path string, p Plan, failures []Failure, failuresOf func(Plan) []Failure) string {
 	t.Helper()
 	if *shrink {
-		p = Shrink(p, func(candidate Plan) bool {
-			_, unexplained := known.Explain(candidate, Play(candidate).Failures)
-			return slices.ContainsFunc(unexplained, failures[0].Like)
-		})
+		p = Shrink(p, func(candidate Plan) bool { return slices.ContainsFunc(failuresOf(candidate), failures[0].Like) })
 	}
 	headline, _, _ := strings.Cut(failures[0].String(), "\n")
 	write(t, path, fmt.Sprintf("# %s\n%s", headline, p))
@@ -149,6 +159,31 @@ func keep(t *testing.T, path string, p Plan, failures []Failure, known List) str
 	fmt.Fprintf(&message, "This plan shows the first failure. It is kept in %s, beside the test.\n%s", path, p)
 	fmt.Fprintf(&message, "To see its timeline:\n  %s", replayCommand(path))
 	return message.String()
+}
+
+func TestAFailingPlanIsShrunkToItsFirstFailureAndKept(t *testing.T) {
+	if !*shrink {
+		t.Skip("-shrink is off")
+	}
+	failuresOf := func(p Plan) (failures []Failure) {
+		if p.Has("abort") {
+			failures = append(failures, Failure{WrongBounds, "prod-a has a maximum of 9"})
+		}
+		return append(failures, Failure{NeverRests, "every plan has this one"})
+	}
+	p := planOf("release", "abort", "grow")
+	path := filepath.Join(t.TempDir(), "failed", "seed-1.yaml")
+
+	message := keep(t, path, p, failuresOf(p), failuresOf)
+
+	if got, want := load(t, path).String(), planOf("abort").String(); got != want {
+		t.Errorf("the file has\n%s\nwant\n%s", got, want)
+	}
+	for _, want := range []string{"wrong-bounds: prod-a", "never-rests: ", "{do: abort}", "-run TestReplay -plan " + path} {
+		if !strings.Contains(message, want) {
+			t.Errorf("the message lacks %q:\n%s", want, message)
+		}
+	}
 }
 
 // TestReplay prints one plan's timeline, and fails on any failure, known or not.
