@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/platform/names"
@@ -26,13 +25,13 @@ func adopt() Scenario {
 				return fmt.Errorf("deploy: %w", err)
 			}
 			if len(s.release(false)) > 0 {
-				if err := s.Await(10*time.Minute, s.uncopied); err != nil {
+				if err := s.Await(10*time.Minute, s.whyNotCopied); err != nil {
 					return err
 				}
 			}
 			s.Run(2 * time.Minute)
 			s.Tell("cdk destroy")
-			if err := s.persist(s.Destroy); err != nil {
+			if err := s.retry(s.Destroy); err != nil {
 				return fmt.Errorf("destroy: %w", err)
 			}
 			repointed := slices.ContainsFunc(s.Journal.TemplateChanges, func(c journal.TemplateChange) bool { return c.ByDrover() })
@@ -42,7 +41,7 @@ func adopt() Scenario {
 			for _, g := range s.Managed() {
 				g.SetDesired(g.Desired() + 1)
 			}
-			if err := s.Await(5*time.Minute, s.unsteady); err != nil {
+			if err := s.Await(5*time.Minute, s.whyNotSteady); err != nil {
 				return err
 			}
 			s.Tell("no node was replaced, the owner's templates are untouched, and a scale-out without drover has joined")
@@ -55,7 +54,8 @@ func adopt() Scenario {
 // With none, it adopts a look-alike of the first group.
 func onlyAdopted(c *config.Config) (notes []string) {
 	first := c.NodeGroups[0]
-	if c.NodeGroups = slices.DeleteFunc(c.NodeGroups, func(g config.NodeGroup) bool { return !g.Adopted() }); len(c.NodeGroups) == 0 {
+	c.NodeGroups = slices.DeleteFunc(c.NodeGroups, func(g config.NodeGroup) bool { return !g.Adopted() })
+	if len(c.NodeGroups) == 0 {
 		c.NodeGroups = []config.NodeGroup{{
 			Name: first.Name, Adopt: &config.Adopt{Name: first.Name + "-workers"}, AMISelectorTerms: c.Selector(&first), Rollout: first.Rollout, Drain: first.Drain,
 		}}
@@ -67,8 +67,8 @@ func onlyAdopted(c *config.Config) (notes []string) {
 	return notes
 }
 
-// persist tries again what an outage made fail, as an operator would.
-func (s *Stage) persist(command func() error) error {
+// retry runs a command again if faults made it fail, as an operator would.
+func (s *Stage) retry(command func() error) error {
 	err := command()
 	for tries := 0; err != nil && s.Disturbed && tries < 5; tries++ {
 		s.Tell("that failed, and is tried again: %v", err)
@@ -78,7 +78,7 @@ func (s *Stage) persist(command func() error) error {
 }
 
 // Install deploys drover, and tries again after an outage.
-func (s *Stage) Install() error { return s.persist(s.deploy) }
+func (s *Stage) Install() error { return s.retry(s.deploy) }
 
 // deploy first deletes a stack whose creation could not be rolled back.
 func (s *Stage) deploy() error {
@@ -90,11 +90,11 @@ func (s *Stage) deploy() error {
 	return s.Deploy()
 }
 
-func (s *Stage) uncopied() string {
-	if slices.ContainsFunc(s.EC2.Templates(), func(t *ec2.Template) bool {
-		return t.Tags[names.TagCluster] == s.Cluster() && !s.Images.Superseded(*t.Latest().Data.ImageId)
-	}) {
-		return ""
+func (s *Stage) whyNotCopied() string {
+	for _, t := range s.EC2.Templates() {
+		if t.Tags[names.TagCluster] == s.Cluster() && !s.Images.Superseded(*t.Latest().Data.ImageId) {
+			return ""
+		}
 	}
 	return "drover has no copy of a template with the new image"
 }

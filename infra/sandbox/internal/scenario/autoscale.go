@@ -21,10 +21,13 @@ func autoscale() Scenario {
 		Name:    "autoscale",
 		Summary: "A burst of pods arrives at an empty group, then leaves",
 		Adapt: func(c *config.Config) []string {
-			notes := holdSizes(c)
+			notes := stopAutoscaling(c)
 			g := &c.NodeGroups[0]
-			g.Autoscale.Enabled, g.Size.Min, g.Labels = true, 0, map[string]string{burstLabel: "true"}
-			if c.Cluster.Limits = (config.Limits{}); g.Adopted() {
+			g.Autoscale.Enabled = true
+			g.Size.Min = 0
+			g.Labels = map[string]string{burstLabel: "true"}
+			c.Cluster.Limits = config.Limits{}
+			if g.Adopted() {
 				g.Adopt.Bounds = nil
 			}
 			return append(notes, "for this rehearsal, "+g.Name+" alone autoscales, from zero")
@@ -35,18 +38,18 @@ func autoscale() Scenario {
 				g.Tag("k8s.io/cluster-autoscaler/node-template/label/"+burstLabel, "true")
 				g.SetDesired(0)
 			}
-			return s.Await(30*time.Minute, s.unsteady)
+			return s.Await(30*time.Minute, s.whyNotSteady)
 		},
 		Play: func(s *Stage) error {
 			g := s.Group(s.Config.NodeGroups[0].Name)
-			first := s.Journal.DesiredChanges[slices.IndexFunc(s.Journal.DesiredChanges, func(c journal.DesiredChange) bool { return c.Group == g.Name })]
-			pods, from := 3*cmp.Or(first.To, 1), len(s.Journal.DesiredChanges)
+			pods := 3 * cmp.Or(s.firstSize(g.Name), 1)
+			from := len(s.Journal.DesiredChanges)
 			s.Tell("%s arrive, and %s has no node", count(pods, "pod"), g.Name)
 			s.Kube.Deploy(k8s.Workload{
 				Name: "burst", Replicas: pods, CPU: "500m", MaxUnavailable: "25%", NodeSelector: map[string]string{burstLabel: "true"},
 				Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}},
 			})
-			if err := s.Await(20*time.Minute, func() string { return cmp.Or(s.unserved(pods), s.unsteady()) }); err != nil {
+			if err := s.Await(20*time.Minute, func() string { return cmp.Or(s.whyNotServed(pods), s.whyNotSteady()) }); err != nil {
 				return err
 			}
 			peak := g.Desired()
@@ -60,22 +63,38 @@ func autoscale() Scenario {
 				}
 				return ""
 			})
-			if err = cmp.Or(err, flapped(s.Journal.DesiredChanges[from:])); err == nil {
-				s.Tell("%s is back at zero, and did not flap", g.Name)
+			if err != nil {
+				return err
 			}
-			return err
+			if err := checkNoFlap(s.Journal.DesiredChanges[from:]); err != nil {
+				return err
+			}
+			s.Tell("%s is back at zero, and did not flap", g.Name)
+			return nil
 		},
 	}
 }
 
-func (s *Stage) unserved(want int) string {
-	if ready := len(slices.DeleteFunc(s.Kube.PodsOf("default", "burst"), func(p *corev1.Pod) bool { return !k8s.PodReady(p) })); ready < want {
+// firstSize is the group's size before the scenario emptied it.
+func (s *Stage) firstSize(group string) int {
+	i := slices.IndexFunc(s.Journal.DesiredChanges, func(c journal.DesiredChange) bool { return c.Group == group })
+	return s.Journal.DesiredChanges[i].To
+}
+
+func (s *Stage) whyNotServed(want int) string {
+	ready := 0
+	for _, pod := range s.Kube.PodsOf("default", "burst") {
+		if k8s.PodReady(pod) {
+			ready++
+		}
+	}
+	if ready < want {
 		return fmt.Sprintf("%d of %d pods are ready", ready, want)
 	}
 	return ""
 }
 
-func flapped(changes []journal.DesiredChange) error {
+func checkNoFlap(changes []journal.DesiredChange) error {
 	shrunk := false
 	for _, c := range changes {
 		if shrunk && c.To > c.From {

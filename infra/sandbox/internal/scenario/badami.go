@@ -20,14 +20,14 @@ func badAMI() Scenario {
 			if len(s.release(true)) == 0 {
 				return nil
 			}
-			if err := s.Await(s.rolloutLimit(), s.unjudged); err != nil {
+			if err := s.Await(s.rolloutLimit(), s.whyNotJudged); err != nil {
 				return err
 			}
 			s.Run(time.Minute)
 			s.Tell("the schedule fires twice more")
 			s.Round()
 			s.Round()
-			if err := s.unharmed(old); err != nil {
+			if err := s.checkUnharmed(old); err != nil {
 				return err
 			}
 			s.Tell("the bad image cost %s, and no old node was touched", count(len(s.Journal.Canaries), "canary instance"))
@@ -36,7 +36,7 @@ func badAMI() Scenario {
 	}
 }
 
-func (s *Stage) unjudged() string {
+func (s *Stage) whyNotJudged() string {
 	if len(s.Journal.Canaries) == 0 {
 		return "no canary was launched"
 	}
@@ -46,7 +46,7 @@ func (s *Stage) unjudged() string {
 	return ""
 }
 
-func (s *Stage) unharmed(old []*autoscaling.Member) error {
+func (s *Stage) checkUnharmed(old []*autoscaling.Member) error {
 	tried := map[journal.Template]bool{}
 	for _, c := range s.Journal.Canaries {
 		if tried[c.Template] {

@@ -21,20 +21,24 @@ func features() Scenario {
 		Summary: "A node joins; rules are edited and removed",
 		Adapt: func(c *config.Config) []string {
 			f := &c.Cluster.Features
-			f.NoPublish, f.Restrictions.DisableLabels, f.LabelWhiteList, f.FeatureSources = false, false, "", []string{"all"}
+			// The manifests' own settings must not keep the rehearsal's label off the nodes.
+			f.NoPublish = false
+			f.Restrictions.DisableLabels = false
+			f.LabelWhiteList = ""
+			f.FeatureSources = []string{"all"}
 			f.FeatureGates.DisableAutoPrefix = false
 			setRule(c, "@ec2.instance.type")
-			return append(holdSizes(c), "for this rehearsal, a rule labels each node "+rehearsalLabel+"=<its instance type>")
+			return append(stopAutoscaling(c), "for this rehearsal, a rule labels each node "+rehearsalLabel+"=<its instance type>")
 		},
 		Prepare: addWorkloads,
 		Play: func(s *Stage) error {
 			g := s.Managed()[0]
 			s.Tell("%s grows by a node", g.Name)
 			g.SetDesired(g.Desired() + 1)
-			if err := s.Await(10*time.Minute, s.unsteady); err != nil {
+			if err := s.Await(10*time.Minute, s.whyNotSteady); err != nil {
 				return err
 			}
-			if missing := s.mislabelled(func(m *autoscaling.Member) string { return m.Type }); missing != "" && !s.Disturbed {
+			if missing := s.whyNotLabelled(func(m *autoscaling.Member) string { return m.Type }); missing != "" && !s.Disturbed {
 				return fmt.Errorf("as the new node enters service, %s", missing)
 			}
 			s.Tell("it had its labels before it entered service")
@@ -71,13 +75,13 @@ func (s *Stage) redeployRule(value string) error {
 	}
 	c := *s.Config
 	setRule(&c, value)
-	if err := s.persist(func() error { return s.Redeploy(&c) }); err != nil {
+	if err := s.retry(func() error { return s.Redeploy(&c) }); err != nil {
 		return fmt.Errorf("deploy: %w", err)
 	}
-	return s.Await(3*time.Minute, func() string { return s.mislabelled(func(*autoscaling.Member) string { return value }) })
+	return s.Await(3*time.Minute, func() string { return s.whyNotLabelled(func(*autoscaling.Member) string { return value }) })
 }
 
-func (s *Stage) mislabelled(want func(*autoscaling.Member) string) string {
+func (s *Stage) whyNotLabelled(want func(*autoscaling.Member) string) string {
 	for _, m := range s.members(s.Managed()...) {
 		if node := m.Kubelet.Node(); node != nil && node.Labels[rehearsalLabel] != want(m) {
 			return fmt.Sprintf("%s has %s=%q, not %q", node.Name, rehearsalLabel, node.Labels[rehearsalLabel], want(m))

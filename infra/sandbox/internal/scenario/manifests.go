@@ -21,6 +21,7 @@ func complete(given *config.Config) (*config.Config, error) {
 	}
 	named := *given
 	named.Cluster.Name = cmp.Or(named.Cluster.Name, sample.Cluster.Name)
+	// Encoding and decoding makes a deep copy, which a scenario may then change.
 	encoded, err := config.Encode(&named)
 	if err != nil {
 		return nil, err
@@ -34,7 +35,8 @@ func complete(given *config.Config) (*config.Config, error) {
 	}
 	for i, class := range c.NodeClasses {
 		g := sample.NodeGroups[0]
-		if g.NodeClass = class.Name; len(c.NodeClasses) > 1 {
+		g.NodeClass = class.Name
+		if len(c.NodeClasses) > 1 {
 			g.Name = fmt.Sprintf("%s-%03d", g.Name, i+1)
 		}
 		c.NodeGroups = append(c.NodeGroups, g)
@@ -48,12 +50,14 @@ func resize(c *config.Config, nodes int) map[string]int {
 	adopted := map[string]int{}
 	for i := range c.NodeGroups {
 		g := &c.NodeGroups[i]
+		// The first groups get one more when the nodes do not divide evenly.
 		share := (nodes + len(c.NodeGroups) - 1 - i) / len(c.NodeGroups)
-		if n := int32(share); g.Adopted() {
+		if g.Adopted() {
 			adopted[g.Name] = share
-		} else {
-			g.Size = config.Size{Min: min(g.Size.Min, n), Desired: n, Max: max(g.Size.Max, n)}
+			continue
 		}
+		n := int32(share)
+		g.Size = config.Size{Min: min(g.Size.Min, n), Desired: n, Max: max(g.Size.Max, n)}
 	}
 	return adopted
 }

@@ -20,7 +20,7 @@ func refresh() Scenario {
 		Play: func(s *Stage) error {
 			groups := s.release(false)
 			nodes := len(s.members(groups...))
-			if err := s.Await(s.rolloutLimit(), func() string { return s.unrolled(groups) }); err != nil {
+			if err := s.Await(s.rolloutLimit(), func() string { return s.whyNotRolled(groups) }); err != nil {
 				return err
 			}
 			if len(groups) > 0 {
@@ -36,8 +36,12 @@ func refresh() Scenario {
 func rollNow(c *config.Config) (notes []string) {
 	for i := range c.NodeGroups {
 		g := &c.NodeGroups[i]
-		if r := &g.Rollout; len(c.Selector(g)) > 0 && (r.Mode != config.ModeReplace || len(r.Windows)+len(r.Blackouts) > 0) {
-			r.Mode, r.Windows, r.Blackouts = config.ModeReplace, nil, nil
+		r := &g.Rollout
+		restricted := r.Mode != config.ModeReplace || len(r.Windows) > 0 || len(r.Blackouts) > 0
+		if restricted && len(c.Selector(g)) > 0 {
+			r.Mode = config.ModeReplace
+			r.Windows = nil
+			r.Blackouts = nil
 			notes = append(notes, "for this rehearsal, "+g.Name+" has mode replace and no windows")
 		}
 	}
@@ -72,8 +76,8 @@ func (s *Stage) release(broken bool) []*autoscaling.Group {
 	return groups
 }
 
-// unrolled names something that a finished rollout would not leave.
-func (s *Stage) unrolled(groups []*autoscaling.Group) string {
+// whyNotRolled names something that a finished rollout would not leave.
+func (s *Stage) whyNotRolled(groups []*autoscaling.Group) string {
 	for _, g := range groups {
 		for _, t := range g.Templates() {
 			if s.Images.Superseded(t.Image) {
@@ -89,5 +93,5 @@ func (s *Stage) unrolled(groups []*autoscaling.Group) string {
 	if left := promise.Leftovers(s.World); len(left) > 0 {
 		return left[0]
 	}
-	return s.unsteady()
+	return s.whyNotSteady()
 }

@@ -76,7 +76,7 @@ func (s Scenario) prepare(stage *Stage) error {
 		if err := stage.Deploy(); err != nil {
 			return fmt.Errorf("deploy: %w", err)
 		}
-		stage.Rest(restLimit) // If they never do, the promises say so.
+		stage.Rest(restLimit) // If the functions never rest, the promises say so.
 	}
 	if s.Prepare != nil {
 		return s.Prepare(stage)
@@ -85,7 +85,9 @@ func (s Scenario) prepare(stage *Stage) error {
 }
 
 func (s Scenario) play(stage *Stage, o Options, notes []string, check promise.Check) Result {
-	start, offset, firstLine := stage.Now(), stage.Sim.Elapsed(), len(stage.Timeline)
+	start := stage.Now()
+	offset := stage.Sim.Elapsed()
+	firstLine := len(stage.Timeline)
 	for _, note := range append(notes, s.opening(stage)) {
 		stage.Say(Narrator, note)
 	}
@@ -99,7 +101,8 @@ func (s Scenario) play(stage *Stage, o Options, notes []string, check promise.Ch
 	if err := s.Play(stage); err != nil {
 		r.Violations = []string{"the scenario did not reach its end: " + err.Error()}
 	}
-	r.Length, r.Calls = stage.Now().Sub(start), stage.Calls(start)
+	r.Length = stage.Now().Sub(start)
+	r.Calls = stage.Calls(start)
 	calm()
 	stage.Rest(restLimit)
 	if dead := stage.DeadLetters(); len(dead) > 0 && len(stage.Faults) == 0 {

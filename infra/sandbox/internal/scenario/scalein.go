@@ -18,10 +18,10 @@ func scaleIn() Scenario {
 	return Scenario{
 		Name:    "scale-in",
 		Summary: "Somebody lowers desired capacity",
-		Adapt:   holdSizes,
+		Adapt:   stopAutoscaling,
 		Prepare: addWorkloads,
 		Play: func(s *Stage) error {
-			s.lower()
+			s.lowerDesired()
 			return s.awaitScaleIn()
 		},
 	}
@@ -33,10 +33,11 @@ func blockedDrain() Scenario {
 		Name:    "blocked-drain",
 		Summary: "Somebody lowers desired capacity, and a budget blocks for longer than the hook's timeout",
 		Adapt: func(c *config.Config) []string {
-			notes := holdSizes(c)
+			notes := stopAutoscaling(c)
 			for i := range c.NodeGroups {
-				if d := &c.NodeGroups[i].Drain; d.ForcedDeadline < 15*time.Minute {
-					d.ForcedDeadline, notes = 15*time.Minute, append(notes, "for this rehearsal, "+c.NodeGroups[i].Name+" has a forcedDeadline of 15m")
+				if g := &c.NodeGroups[i]; g.Drain.ForcedDeadline < 15*time.Minute {
+					g.Drain.ForcedDeadline = 15 * time.Minute
+					notes = append(notes, "for this rehearsal, "+g.Name+" has a forcedDeadline of 15m")
 				}
 			}
 			return notes
@@ -51,7 +52,7 @@ func blockedDrain() Scenario {
 			return err
 		},
 		Play: func(s *Stage) error {
-			leaving := s.lower()
+			leaving := s.lowerDesired()
 			s.Run(blockedFor)
 			held := slices.DeleteFunc(s.members(s.Managed()...), func(m *autoscaling.Member) bool { return m.Phase != asg.LifecycleStateTerminatingWait })
 			if len(held) != leaving {
@@ -62,7 +63,8 @@ func blockedDrain() Scenario {
 			if err := s.awaitScaleIn(); err != nil {
 				return err
 			}
-			if !s.Disturbed && slices.ContainsFunc(s.Journal.PodDeletions, func(d journal.PodDeletion) bool { return d.Bypassed == "default/ledger" }) {
+			bypassed := func(d journal.PodDeletion) bool { return d.Bypassed == "default/ledger" }
+			if !s.Disturbed && slices.ContainsFunc(s.Journal.PodDeletions, bypassed) {
 				return errors.New("the budget was bypassed although it gave way in time")
 			}
 			return nil
@@ -70,18 +72,19 @@ func blockedDrain() Scenario {
 	}
 }
 
-// holdSizes switches the scaler off, so that only the story changes sizes.
-func holdSizes(c *config.Config) (notes []string) {
+// stopAutoscaling switches the scaler off, so that only the scenario changes sizes.
+func stopAutoscaling(c *config.Config) (notes []string) {
 	for i := range c.NodeGroups {
 		if g := &c.NodeGroups[i]; g.Autoscale.Enabled {
-			g.Autoscale.Enabled, notes = false, append(notes, "for this rehearsal, "+g.Name+" does not autoscale")
+			g.Autoscale.Enabled = false
+			notes = append(notes, "for this rehearsal, "+g.Name+" does not autoscale")
 		}
 	}
 	return notes
 }
 
-// lower takes a third off each group, and returns how many instances that is.
-func (s *Stage) lower() (leaving int) {
+// lowerDesired takes a third off each group, and returns how many instances that is.
+func (s *Stage) lowerDesired() (leaving int) {
 	for _, g := range s.Managed() {
 		if less := (g.Desired() + 2) / 3; less > 0 {
 			s.Tell("somebody lowers the desired capacity of %s from %d to %d", g.Name, g.Desired(), g.Desired()-less)
@@ -97,10 +100,10 @@ func (s *Stage) awaitScaleIn() error {
 	for _, g := range s.Config.NodeGroups {
 		longest = max(longest, g.Drain.ForcedDeadline)
 	}
-	if err := s.Await(longest+10*time.Minute, s.unsteady); err != nil {
+	if err := s.Await(longest+10*time.Minute, s.whyNotSteady); err != nil {
 		return err
 	}
-	if err := s.lostPods(); err != nil {
+	if err := s.checkNoPodLost(); err != nil {
 		return err
 	}
 	s.Tell("every instance was empty before it went")

@@ -1,5 +1,6 @@
-// Package scenario holds the stories that the sandbox can play, a file each,
-// and plays one while it watches the promises.
+// Package scenario holds what `drover sandbox` can rehearse, a file each, and
+// plays one while it watches the promises. A scenario is about one thing; package
+// story overlaps many.
 package scenario
 
 import (
@@ -29,7 +30,7 @@ type Scenario struct {
 	Undeployed bool
 	// Prepare, when set, runs after the deploy, before the faults and the timeline start.
 	Prepare func(*Stage) error
-	// Play returns an error unless the story reaches its end.
+	// Play returns an error unless the scenario reaches its end.
 	Play func(*Stage) error
 }
 
@@ -46,9 +47,9 @@ type Stage struct {
 // Tell adds a line to the timeline.
 func (s *Stage) Tell(format string, args ...any) { s.Say(Narrator, fmt.Sprintf(format, args...)) }
 
-// Await runs until missing returns "". It fails with what is still missing
-// once limit has passed, or in a disturbed run once that has also outlasted
-// the faults and the next refresh.
+// Await runs until missing returns "". Once limit has passed, it fails with what
+// missing says. A disturbed run gets longer: enough for the faults to end and for
+// the next refresh to make up for a lost one.
 func (s *Stage) Await(limit time.Duration, missing func() string) error {
 	if s.Disturbed {
 		limit += faults.Span + s.Config.Cluster.RefreshEvery

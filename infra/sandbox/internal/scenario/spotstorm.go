@@ -21,27 +21,28 @@ func spotStorm() Scenario {
 	return Scenario{
 		Name:    "spot-storm",
 		Summary: "Every node gets a spot warning within five seconds",
-		Adapt:   holdSizes,
+		Adapt:   stopAutoscaling,
 		Prepare: addWorkloads,
 		Play: func(s *Stage) error {
-			start, doomed := s.Now(), s.members(s.Managed()...)
+			start := s.Now()
+			warned := s.members(s.Managed()...)
 			var pods []string
-			for _, m := range doomed {
+			for _, m := range warned {
 				pods = append(pods, m.Kubelet.Undrained()...)
 				s.Sim.After(s.Sim.Rand("storm").Between(0, 5*time.Second), func() { s.Instances.WarnSpot(m.Instance) })
 			}
-			s.Tell("EC2 warns that it will take back all %s", count(len(doomed), "instance"))
+			s.Tell("EC2 warns that it will take back all %s", count(len(warned), "instance"))
 			s.Run(ec2instances.Notice)
-			if !s.Disturbed && len(doomed) <= stormSize {
-				if err := s.judgeStorm(start, doomed, pods); err != nil {
+			if !s.Disturbed && len(warned) <= stormSize {
+				if err := s.judgeStorm(start, warned, pods); err != nil {
 					return err
 				}
 			}
 			err := s.Await(time.Hour, func() string {
-				if slices.ContainsFunc(doomed, func(m *autoscaling.Member) bool { return s.AutoScaling.Member(m.ID) != nil }) {
+				if slices.ContainsFunc(warned, func(m *autoscaling.Member) bool { return s.AutoScaling.Member(m.ID) != nil }) {
 					return "a warned instance is still in its group"
 				}
-				return s.unsteady()
+				return s.whyNotSteady()
 			})
 			if err == nil {
 				s.Tell("every group is whole again")
@@ -51,8 +52,10 @@ func spotStorm() Scenario {
 	}
 }
 
-func (s *Stage) judgeStorm(start time.Time, doomed []*autoscaling.Member, pods []string) error {
-	cordons, evictions := map[string]time.Time{}, map[string]time.Time{}
+func (s *Stage) judgeStorm(start time.Time, warned []*autoscaling.Member, pods []string) error {
+	// Reading the journal backwards leaves the time of each one's first entry.
+	cordons := map[string]time.Time{}
+	evictions := map[string]time.Time{}
 	for _, c := range slices.Backward(s.Journal.Cordons) {
 		cordons[c.Instance] = c.At
 	}
@@ -60,7 +63,7 @@ func (s *Stage) judgeStorm(start time.Time, doomed []*autoscaling.Member, pods [
 		evictions[e.Pod] = e.At
 	}
 	var cordoned, evicted time.Duration
-	for _, m := range doomed {
+	for _, m := range warned {
 		if cordons[m.ID].IsZero() {
 			return fmt.Errorf("the node of %s was not cordoned", m.ID)
 		}
@@ -76,5 +79,5 @@ func (s *Stage) judgeStorm(start time.Time, doomed []*autoscaling.Member, pods [
 	if cordoned > cordonLimit || evicted > evictLimit {
 		return fmt.Errorf("the limits are %s and %s", cordonLimit, evictLimit)
 	}
-	return s.lostPods()
+	return s.checkNoPodLost()
 }

@@ -48,10 +48,14 @@ func (w *World) Redeploy(c *config.Config) error {
 		return errors.New("there is no stack to update")
 	}
 	w.Config = c
-	w.seed()
+	w.fillAccount()
 	w.addAdoptedGroups()
-	if err := w.install(c); err != nil || c.Digest() == old.Digest() {
+	if err := w.install(c); err != nil {
 		return err
+	}
+	if c.Digest() == old.Digest() {
+		// CloudFormation sends a custom resource nothing while its properties stay the same.
+		return nil
 	}
 	if err := w.provision(update, old.Digest()); err != nil {
 		return errors.Join(err, w.install(old), w.provision(update, c.Digest()))
@@ -102,20 +106,22 @@ func (w *World) queueURLs() map[string]string {
 	return urls
 }
 
-// install makes all that the stack holds but the custom resource.
+// install creates or updates every resource of the stack except the custom resource.
 func (w *World) install(c *config.Config) error {
 	encoded, err := config.Encode(c)
 	if err != nil {
 		return err
 	}
-	w.Config, w.stack.deployed = c, c
+	w.Config = c
+	w.stack.deployed = c
 	cluster := w.Cluster()
 	w.DynamoDB.Create(names.Table(cluster), dynamodb.Schema{Partition: state.PartitionKey, Sort: state.SortKey, Expires: state.ExpiresAt})
 	w.SNS.Create(names.Topic(cluster))
 	w.SQS.Create(names.Queue(cluster, events.DeadLetters), sqs.Settings{})
 	for _, role := range c.Cluster.NodeRoles {
 		made := w.IAM.AddRole(names.IAMPath(wire.Region, cluster), role.Name)
-		if made.Policies = append([]string{"arn:aws:iam::aws:policy/AmazonEKSWorkerNodePolicy"}, role.ManagedPolicyARNs...); c.Cluster.OutputBucket != "" {
+		made.Policies = append([]string{"arn:aws:iam::aws:policy/AmazonEKSWorkerNodePolicy"}, role.ManagedPolicyARNs...)
+		if c.Cluster.OutputBucket != "" {
 			made.Inline = []string{"drover"}
 		}
 	}
@@ -152,7 +158,8 @@ func (w *World) installFunction(spec function.Spec, encoded []byte) {
 		},
 	})
 	for _, q := range feeds {
-		if w.Queue(q.Name).Visibility = spec.Timeout + q.Window; isNew {
+		w.Queue(q.Name).Visibility = spec.Timeout + q.Window
+		if isNew {
 			f.Feed(w.Queue(q.Name), q)
 		}
 	}

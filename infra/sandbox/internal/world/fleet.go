@@ -39,9 +39,12 @@ func (w *World) addFleet() {
 	w.Instances = ec2instances.New(ec2instances.Surroundings{
 		Account: w.Account, Compute: w.EC2, IAM: w.IAM, EKS: w.EKS, Kube: w.Kube, Journal: w.Journal,
 	})
-	w.AutoScaling, w.Commands = autoscaling.New(w.Instances), ssmcommands.New(w.Instances)
-	role, binding := kube.ClusterRole(), kube.ClusterRoleBinding()
-	role.TypeMeta, binding.TypeMeta = metav1.TypeMeta{}, metav1.TypeMeta{}
+	w.AutoScaling = autoscaling.New(w.Instances)
+	w.Commands = ssmcommands.New(w.Instances)
+	role := kube.ClusterRole()
+	role.TypeMeta = metav1.TypeMeta{}
+	binding := kube.ClusterRoleBinding()
+	binding.TypeMeta = metav1.TypeMeta{}
 	w.Kube.Put(k8s.ClusterRoles, role)
 	w.Kube.Put(k8s.ClusterRoleBindings, binding)
 }
@@ -50,7 +53,7 @@ func (w *World) kubeTransport(caller *wire.Caller) http.RoundTripper {
 	return w.APIServer.Transport(caller)
 }
 
-// access shows EKS to the API server.
+// access lets the API server read EKS's access entries.
 type access struct{ world *World }
 
 func (a access) Name() string { return a.world.Cluster() }
@@ -108,7 +111,10 @@ func (w *World) SpecOf(group string) *config.NodeGroup {
 	}
 	for i := range w.Config.NodeGroups {
 		spec := &w.Config.NodeGroups[i]
-		if spec.Adopted() && spec.Adopt.Matches(group, tags) || !spec.Adopted() && names.AutoScalingGroup(w.Cluster(), spec.Name) == group {
+		if spec.Adopted() && spec.Adopt.Matches(group, tags) {
+			return spec
+		}
+		if !spec.Adopted() && names.AutoScalingGroup(w.Cluster(), spec.Name) == group {
 			return spec
 		}
 	}

@@ -42,8 +42,9 @@ type stack struct {
 
 // provision sends the custom resource a request, and waits for its answer.
 func (w *World) provision(kind cfn.RequestType, oldDigest string) error {
-	f, s := w.Lambda.Function(provisionFunction), &w.stack
-	// It would wait in vain for a groups function that a test left out.
+	s := &w.stack
+	f := w.Lambda.Function(provisionFunction)
+	// The provision function waits for the groups function, so a test needs both or neither.
 	if f == nil || w.Lambda.Function("groups") == nil {
 		return w.switchByHand(kind == remove)
 	}
@@ -54,7 +55,8 @@ func (w *World) provision(kind cfn.RequestType, oldDigest string) error {
 		}
 	}
 	id := w.Sim.Rand("cloudformation").UUID()
-	s.answer, s.request = nil, cfn.Event{
+	s.answer = nil
+	s.request = cfn.Event{
 		RequestType: kind, RequestID: id, ResponseURL: "https://" + responseHost + "/" + id,
 		ResourceType: "Custom::Drover", LogicalResourceID: "Provision", ResourceProperties: properties(w.Config.Digest()),
 		StackID: wire.ARN("cloudformation", "stack/"+names.Stack(w.Cluster())+"/0"),
@@ -79,7 +81,8 @@ func (w *World) provision(kind cfn.RequestType, oldDigest string) error {
 func (s *stack) verdict() error {
 	var answer cfn.Response
 	request := s.request
-	switch err := json.Unmarshal(s.answer, &answer); {
+	err := json.Unmarshal(s.answer, &answer)
+	switch {
 	case err != nil || len(s.answer) > maxAnswer:
 		return fmt.Errorf("%s: the answer is not JSON of at most %d bytes", request.RequestType, maxAnswer)
 	case answer.RequestID != request.RequestID || answer.StackID != request.StackID || answer.LogicalResourceID != request.LogicalResourceID:
@@ -107,12 +110,13 @@ func (s *stack) receive(caller *wire.Caller, r *http.Request) (*http.Response, e
 		return nil, err
 	}
 	status := http.StatusOK
-	if err := s.s3.Do(r.Context(), caller, "s3:PutObject", true, func(*wire.Request) error {
+	err = s.s3.Do(r.Context(), caller, "s3:PutObject", true, func(*wire.Request) error {
 		if r.URL.String() == s.request.ResponseURL && s.answer == nil {
 			s.answer = body
 		}
 		return nil
-	}); err != nil {
+	})
+	if err != nil {
 		status = http.StatusServiceUnavailable
 	}
 	return &http.Response{StatusCode: status, Status: http.StatusText(status), Body: http.NoBody, Request: r}, nil

@@ -117,7 +117,9 @@ func (m meter) Write(line []byte) (int, error) {
 		return 0, err
 	}
 	for name, field := range fields {
-		if value := 0; json.Unmarshal(field, &value) == nil {
+		// The fields that are numbers are the metrics, and the others describe them.
+		var value int
+		if json.Unmarshal(field, &value) == nil {
 			m.world.metrics = append(m.world.metrics, Metric{name, value, m.world.Now()})
 		}
 	}

@@ -101,7 +101,7 @@ func New(c *config.Config, o Options) *World {
 	a.Say = w.Say
 	w.EC2.Parameters = w.SSM
 	w.Images = releases.New(a, w.EC2, w.SSM, version, releases.MinimumAge(c))
-	w.seed()
+	w.fillAccount()
 	w.Bus = eventbridge.New(a, w.deliver)
 	a.Web = w.stack.receive
 	w.stack.s3 = a.Service(wire.Service{Prefix: "s3", Latency: 40 * time.Millisecond, Throttled: "SlowDown", Internal: "InternalError"})
@@ -123,8 +123,8 @@ func (w *World) Now() time.Time { return w.Sim.Now() }
 func (w *World) Run(d time.Duration) { w.Sim.Run(d) }
 
 // RunUntil runs until done holds or limit has passed, and reports whether it
-// held. It asks often at first and at least every five seconds, so done may be
-// slow, and may make calls as the operator. Sim.RunUntil asks at every step.
+// held. It calls done often at first and then every five seconds, so done may be
+// slow, and may make calls as the operator. Sim.RunUntil calls it after every event.
 func (w *World) RunUntil(limit time.Duration, done func() bool) bool {
 	start := w.Now()
 	for !done() {

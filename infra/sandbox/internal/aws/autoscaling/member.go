@@ -60,12 +60,12 @@ func (m *Member) staying() bool { return m.launching() || (m.inService() && !m.o
 // movable reports whether the group may replace the instance of its own accord.
 func (m *Member) movable() bool { return m.inService() && !m.outgoing && !m.Protected }
 
-// Locate implements instances.Owner.
+// Locate implements ec2instances.Owner.
 func (m *Member) Locate(p *journal.Place) {
 	p.Group, p.State, p.Capacity = m.Group.Name, string(m.Phase), m.Group.capacity()
 }
 
-// Changed implements instances.Owner.
+// Changed implements ec2instances.Owner.
 func (m *Member) Changed() {
 	m.recount()
 	switch {
@@ -92,7 +92,7 @@ func (m *Member) checkHealthSoon() {
 	})
 }
 
-// AtRisk implements instances.Owner.
+// AtRisk implements ec2instances.Owner.
 func (m *Member) AtRisk(final bool) {
 	if aws.ToBool(m.Group.Settings.CapacityRebalance) && m.inService() {
 		m.outgoing, m.unhealthy = true, final

@@ -14,15 +14,15 @@ import (
 	"github.com/nodedrover/drover/shared/family"
 )
 
-// seed adds what Config refers to and the account lacks.
-func (w *World) seed() {
+// fillAccount adds what Config refers to and the account lacks.
+func (w *World) fillAccount() {
 	c := w.Config
 	for i := range c.NodeClasses {
-		w.furnishNetwork(&c.NodeClasses[i])
-		w.furnishRole(&c.NodeClasses[i])
-		w.furnishSnapshots(&c.NodeClasses[i])
+		w.addNetwork(&c.NodeClasses[i])
+		w.addRole(&c.NodeClasses[i])
+		w.addSnapshots(&c.NodeClasses[i])
 	}
-	w.furnishNetwork(w.clusterNetwork())
+	w.addNetwork(w.clusterNetwork())
 	architectures := map[string][]types.ArchitectureValues{}
 	for _, g := range c.NodeGroups {
 		for _, name := range g.InstanceTypes {
@@ -31,12 +31,14 @@ func (w *World) seed() {
 			}
 		}
 	}
+	// An adopted group has no class, and its owner's template is for x86.
 	architectures[""] = []types.ArchitectureValues{types.ArchitectureValuesX8664}
 	for i := range c.NodeGroups {
-		g, windows := &c.NodeGroups[i], false
+		g := &c.NodeGroups[i]
+		windows := false
 		if class := c.NodeClass(g.NodeClass); class != nil {
 			windows = family.Of(class.AMIFamily).OS == "windows"
-			w.furnishPlacement(class, g)
+			w.addPlacement(class, g)
 		}
 		w.Images.Supply(c.Selector(g), architectures[g.NodeClass], windows)
 		for _, name := range g.Rollout.Alarms {
@@ -47,7 +49,8 @@ func (w *World) seed() {
 	}
 }
 
-// clusterNetwork selects the functions' own subnets, and any that there are.
+// clusterNetwork returns a class that selects the functions' own subnets and security
+// groups. Its empty terms make sure that the account has some of each in any case.
 func (w *World) clusterNetwork() *config.NodeClass {
 	class := &config.NodeClass{}
 	for _, id := range w.Config.Cluster.Network.SubnetIDs {
@@ -78,7 +81,7 @@ func hasTags(list []types.Tag, wanted map[string]string) bool {
 	return true
 }
 
-func (w *World) furnishNetwork(class *config.NodeClass) {
+func (w *World) addNetwork(class *config.NodeClass) {
 	zones := ec2.Zones()
 	for i, term := range class.SubnetSelectorTerms {
 		tags := releases.Satisfy(term.Tags)
@@ -92,17 +95,21 @@ func (w *World) furnishNetwork(class *config.NodeClass) {
 		}
 	}
 	for _, term := range class.SecurityGroupSelectorTerms {
-		tags, name := releases.Satisfy(term.Tags), releases.Fill(term.Name)
-		if !slices.ContainsFunc(w.EC2.SecurityGroups(), func(g *types.SecurityGroup) bool {
-			return hasTags(g.Tags, tags) && cmp.Or(term.ID, *g.GroupId) == *g.GroupId && cmp.Or(name, *g.GroupName) == *g.GroupName
-		}) {
+		tags := releases.Satisfy(term.Tags)
+		name := releases.Fill(term.Name)
+		selected := func(g *types.SecurityGroup) bool {
+			idMatches := term.ID == "" || term.ID == *g.GroupId
+			nameMatches := name == "" || name == *g.GroupName
+			return idMatches && nameMatches && hasTags(g.Tags, tags)
+		}
+		if !slices.ContainsFunc(w.EC2.SecurityGroups(), selected) {
 			w.EC2.AddSecurityGroup(term.ID, name, tags)
 		}
 	}
 }
 
-// furnishRole leaves out a role that the stack is to create.
-func (w *World) furnishRole(class *config.NodeClass) {
+// addRole leaves out a role that the stack is to create.
+func (w *World) addRole(class *config.NodeClass) {
 	switch {
 	case class.InstanceProfile != "":
 		if !slices.ContainsFunc(w.IAM.Profiles(), func(p *iam.Profile) bool { return p.Name == class.InstanceProfile }) {
@@ -115,7 +122,7 @@ func (w *World) furnishRole(class *config.NodeClass) {
 	}
 }
 
-func (w *World) furnishSnapshots(class *config.NodeClass) {
+func (w *World) addSnapshots(class *config.NodeClass) {
 	const gib = 20
 	for _, m := range class.BlockDeviceMappings {
 		if id := m.EBS.SnapshotID; id != "" && w.EC2.Snapshot(id) == nil {
@@ -124,7 +131,7 @@ func (w *World) furnishSnapshots(class *config.NodeClass) {
 	}
 }
 
-func (w *World) furnishPlacement(class *config.NodeClass, g *config.NodeGroup) {
+func (w *World) addPlacement(class *config.NodeClass, g *config.NodeGroup) {
 	if p := class.PlacementGroupSelector; p != nil && w.EC2.PlacementGroup(cmp.Or(p.ID, p.Name)) == nil {
 		w.EC2.AddPlacementGroup(p.ID, p.Name, types.PlacementStrategyPartition)
 	}
@@ -133,9 +140,13 @@ func (w *World) furnishPlacement(class *config.NodeClass, g *config.NodeGroup) {
 	}
 	for _, term := range class.CapacityReservationSelectorTerms {
 		tags := releases.Satisfy(term.Tags)
-		if slices.ContainsFunc(w.EC2.Reservations(), func(r *types.CapacityReservation) bool {
-			return *r.CapacityReservationId == term.ID || term.ID == "" && hasTags(r.Tags, tags) && *r.InstanceType == g.InstanceTypes[0]
-		}) {
+		selected := func(r *types.CapacityReservation) bool {
+			if term.ID != "" {
+				return *r.CapacityReservationId == term.ID
+			}
+			return hasTags(r.Tags, tags) && *r.InstanceType == g.InstanceTypes[0]
+		}
+		if slices.ContainsFunc(w.EC2.Reservations(), selected) {
 			continue
 		}
 		// A rollout needs room for the canary and the replacements.
