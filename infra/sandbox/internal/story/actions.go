@@ -25,13 +25,13 @@ var aNode = []string{"node", "inStandby"}
 // the loss of a node from an empty group, does nothing.
 var actions = []actionSpec{
 	// AWS publishes images: aws.go.
-	{"release", 10, nil, (*run).release},
+	{"release", 4, nil, (*run).release},
 	{"release-broken", 3, nil, (*run).releaseBroken},
 	{"upgrade-cluster", 1, nil, (*run).upgradeCluster},
 
 	// EC2 takes instances or has none to give, and services fail: aws.go.
 	{"spot-warning", 7, aNode, onInstance((*run).warnSpot)},
-	{"spot-warning-for-launches", 1, nil, (*run).warnLaunches},
+	{"spot-warning-for-launches", 2, nil, (*run).warnLaunches},
 	{"spot-loss-unwarned", 2, aNode, onInstance((*run).reclaim)},
 	{"rebalance-recommendation", 2, aNode, onInstance((*run).recommendRebalance)},
 	{"health-event", 4, []string{"node", "inStandby", "in"}, onInstance((*run).announceRetirement)},
@@ -46,11 +46,11 @@ var actions = []actionSpec{
 	{"change-user-data", 3, []string{"edition"}, (*run).changeUserData},
 	{"change-instance-types", 2, []string{"instanceTypes"}, (*run).changeInstanceTypes},
 	{"change-mode", 2, []string{"mode"}, (*run).changeMode},
-	{"change-bounds", 2, []string{"min", "max"}, (*run).changeBounds},
+	{"change-bounds", 3, []string{"min", "max"}, (*run).changeBounds},
 	{"toggle-autoscale", 2, nil, (*run).toggleAutoscale},
 	{"rename-group", 1, nil, (*run).renameGroup},
 	{"leave-group-out", 2, []string{"for"}, (*run).leaveGroupOut},
-	{"reinstall", 1, nil, (*run).reinstall},
+	{"reinstall", 2, nil, (*run).reinstall},
 
 	// An operator uses the command line: commands.go.
 	{"pause", 2, nil, command(intent.Pause)},

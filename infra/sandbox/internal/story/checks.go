@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
@@ -181,10 +182,16 @@ func (r *run) checkHistory() {
 		r.fail(DeadLetter, "%.300s", body)
 	}
 	for _, line := range r.Timeline {
-		if line.Level >= slog.LevelError {
+		// With every image quarantined there is nothing to build, and drover rightly says so.
+		noImage := line.Who == "templates" && strings.Contains(line.Message, "no image suits it") && r.plan.mayQuarantine()
+		if line.Level >= slog.LevelError && !noImage {
 			r.fail(ErrorLogged, "%s: %s", line.Who, line.Message)
 		}
 	}
+}
+
+func (p Plan) mayQuarantine() bool {
+	return slices.ContainsFunc([]Action{"quarantine", "rollback", "alarm", "release-broken"}, p.Has)
 }
 
 func (r *run) checkTerminations() {
@@ -193,12 +200,29 @@ func (r *run) checkTerminations() {
 			continue
 		}
 		if t.Cause == "scale-in" && t.ByDrover() && len(t.Pods) > 0 {
-			r.fail(CausedScaleIn, "Auto Scaling chose to end %s, which ran %s, after %s lowered the size of %s", t.Instance, t.Pods[0], t.Caller, t.Group)
+			r.fail(CausedScaleIn, "Auto Scaling chose to end %s, which ran %s, after %s lowered the %s of %s",
+				t.Instance, t.Pods[0], t.Caller, r.whatWasLowered(t), t.Group)
 		}
 		if t.Cause == "rebalancing" && len(t.Pods) > 0 && r.unevenByDrover(t) {
 			r.fail(CausedRebalance, "Auto Scaling ended %s, which ran %s, to even out the zones of %s after drover had removed a node", t.Instance, t.Pods[0], t.Group)
 		}
 	}
+}
+
+// whatWasLowered says which of a group's sizes brought a scale-in about.
+func (r *run) whatWasLowered(t journal.Termination) string {
+	for _, c := range slices.Backward(r.Journal.DesiredChanges) {
+		if c.Group != t.Group || c.At.After(t.At) || c.To > c.From {
+			continue
+		}
+		switch c.Action {
+		case "UpdateAutoScalingGroup":
+			return "maximum"
+		case "SetDesiredCapacity":
+			return "desired capacity"
+		}
+	}
+	return "size"
 }
 
 // unevenByDrover reports whether drover's removal of a node is the only reason that
@@ -238,4 +262,16 @@ func (r *run) condemnedAt(d journal.Death) time.Time {
 		}
 	}
 	return d.At
+}
+
+func (r *run) checkDefects() {
+	for _, defect := range r.Account.Defects {
+		// drover's permissions go by its tags, so AWS refuses it until it has put them back.
+		refusedForTags := func(g *group) bool {
+			return g.untagged && strings.Contains(defect, "is not allowed") && strings.HasSuffix(defect, "/"+g.Name)
+		}
+		if !slices.ContainsFunc(r.groups, refusedForTags) {
+			r.fail(Defect, "%s", defect)
+		}
+	}
 }

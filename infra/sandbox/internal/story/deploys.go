@@ -104,6 +104,7 @@ func (r *run) leaveGroupOut(g *group, s Step) {
 // reinstall destroys the stack, checks what it left, and deploys it again.
 func (r *run) reinstall(*group, Step) {
 	from := r.Now()
+	quarantined := r.quarantined()
 	if err := r.Destroy(); err != nil {
 		r.stackFailed(DestroyFailed, err)
 		r.cutShort = true
@@ -121,6 +122,9 @@ func (r *run) reinstall(*group, Step) {
 		r.stackFailed(DeployFailed, err)
 		r.cutShort = true
 		return
+	}
+	if kept := r.quarantined(); len(kept) < len(quarantined) {
+		r.fail(QuarantineLost, "after a reinstall the quarantine has %d of its %d entries", len(kept), len(quarantined))
 	}
 	for _, g := range r.groups {
 		r.takenBack(g, from)

@@ -9,8 +9,8 @@ import (
 	"github.com/nodedrover/drover/shared/config"
 )
 
-// Draw returns the plan of a seed: a change that starts a rollout, and then three
-// to ten steps that get in its way.
+// Draw returns the plan of a seed: up to three changes that start a rollout, each
+// followed by a few steps that get in its way.
 func Draw(seed uint64) Plan {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
 	p := Plan{
@@ -23,14 +23,12 @@ func Draw(seed uint64) Plan {
 	if d.oneIn(3) {
 		p.Groups = append(p.Groups, d.group("b"))
 	}
-	first := Step{Do: "release"}
-	if d.oneIn(4) {
-		first = Step{Do: "change-user-data", Edition: 1}
-	}
-	p.Steps = []Step{first}
 	repertoire := d.repertoire()
-	for range d.between(3, 10) {
-		p.Steps = append(p.Steps, d.step(pick(d, repertoire...), p.Groups))
+	for range d.between(1, 3) {
+		p.Steps = append(p.Steps, d.trigger(p.Groups[0]))
+		for _, moment := range d.moments(d.between(2, 5)) {
+			p.Steps = append(p.Steps, d.step(moment, pick(d, repertoire...), p.Groups))
+		}
 	}
 	return p
 }
@@ -47,14 +45,17 @@ func nodes(n int) config.Count { return config.Count{Value: n} }
 
 func percent(n int) config.Count { return config.Count{Value: n, Percent: true} }
 
-// repertoire returns about half of the actions, each as many times as its weight.
+// repertoire returns about a third of the actions, each as many times as its weight.
 // With fewer to choose from, a plan is more likely to hold a rare pair.
 func (d dice) repertoire() []actionSpec {
 	var chosen []actionSpec
 	for _, a := range actions {
-		if a.name == "release" || d.oneIn(2) {
+		if d.oneIn(3) {
 			chosen = append(chosen, slices.Repeat([]actionSpec{a}, a.weight)...)
 		}
+	}
+	if len(chosen) == 0 {
+		return d.repertoire()
 	}
 	return chosen
 }
@@ -87,10 +88,29 @@ func (d dice) group(name string) Group {
 	return g
 }
 
-func (d dice) step(action actionSpec, groups []Group) Step {
+// trigger returns a step that starts a rollout in the group. The class's user data
+// means nothing to an adopted one.
+func (d dice) trigger(g Group) Step {
+	if !g.Adopted && d.oneIn(4) {
+		return Step{Do: "change-user-data", Edition: d.between(1, 3)}
+	}
+	return Step{Do: "release"}
+}
+
+// moments returns those of the steps that follow a trigger. The first finds the
+// rollout, and most of the others come hard on its heels, while it still runs.
+func (d dice) moments(steps int) []Moment {
+	chosen := []Moment{pick(d, "", AtCanary, AtCanary, AtStandby, AtStandby, AtSecondBatch, AtSecondBatch, AtLaunching, AtDraining)}
+	for len(chosen) < steps {
+		chosen = append(chosen, pick(d, "", "", "", "", "", AtStandby, AtLaunching, AtDraining))
+	}
+	return chosen
+}
+
+func (d dice) step(moment Moment, action actionSpec, groups []Group) Step {
 	s := Step{
-		When:  pick(d, "", "", "", "", AtCanary, AtStandby, AtStandby, AtSecondBatch, AtLaunching, AtDraining),
-		After: pick[time.Duration](d, 0, 1, 5, 20, 45, 90, 200) * time.Second,
+		When:  moment,
+		After: pick[time.Duration](d, 0, 0, 1, 5, 5, 20, 45, 90, 200) * time.Second,
 		Do:    action.name,
 	}
 	if len(groups) > 1 {
@@ -119,7 +139,7 @@ var argumentDraws = map[string]func(dice, *Step){
 	},
 	"mode":      func(d dice, s *Step) { s.Mode = pick(d, modes...) },
 	"min":       func(d dice, s *Step) { s.Min = d.IntN(3) },
-	"max":       func(d dice, s *Step) { s.Max = d.between(2, 12) },
+	"max":       func(d dice, s *Step) { s.Max = pick(d, 2, 3, 5, 12) },
 	"zone":      func(d dice, s *Step) { s.Zone = pick(d, "", pick(d, ec2.Zones()...)) },
 	"processes": func(d dice, s *Step) { s.Processes = pick(d, processes[:1], processes[1:], processes) },
 	"service":   func(d dice, s *Step) { s.Service = pick(d, services...) },

@@ -15,6 +15,8 @@ const (
 	RollbackWaits Kind = "rollback-waits"
 	DeployFailed  Kind = "deploy-failed"
 	DestroyFailed Kind = "destroy-failed"
+	// QuarantineLost is a reinstall that forgets which images must not be used.
+	QuarantineLost Kind = "quarantine-lost"
 
 	// TooManyDrains is more voluntary drains at once than maxDisrupted allows.
 	TooManyDrains  Kind = "too-many-drains"

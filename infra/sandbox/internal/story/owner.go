@@ -63,6 +63,7 @@ func (r *run) suspend(g *group, s Step) {
 // removeTags takes drover's tags off an adopted group, as its owner's Terraform would.
 func (r *run) removeTags(g *group, _ Step) {
 	if r.manifestOf(g).Adopted {
+		g.untagged = true
 		g.Untag(names.TagCluster)
 		g.Untag(names.TagGroup)
 	}

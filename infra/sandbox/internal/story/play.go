@@ -75,9 +75,7 @@ func (r *run) tell(tamper func(*run)) {
 	}
 	r.checkHistory()
 	r.checkPromises(judges, rested)
-	for _, defect := range r.Account.Defects {
-		r.fail(Defect, "%s", defect)
-	}
+	r.checkDefects()
 }
 
 // begin deploys drover, and starts the applications once the nodes are Ready.

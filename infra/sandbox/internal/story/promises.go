@@ -1,10 +1,12 @@
 package story
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/infra/sandbox/internal/promise"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
@@ -37,22 +39,57 @@ func (r *run) excused(v promise.Violation) bool {
 		// checkEndState judges this, and knows of the operator's requests.
 		return true
 	case promise.SoundImageCondemned:
-		return r.condemnedOnRequest(v.Subject)
-	case promise.SoundInstanceAbandoned, promise.ReleasedEarly:
-		// A node whose kubelet is silent neither joins nor lets its pods go.
+		return r.rightlyCondemned(r.quarantineEntry(v.Subject))
+	case promise.SoundInstanceAbandoned:
+		return r.silenced[v.Subject] || r.lostBeforeJoining(v.Subject)
+	case promise.ReleasedEarly:
+		// A silent kubelet never confirms that its pods have gone.
 		return r.silenced[v.Subject] || r.absentDuringHook(v.Subject)
 	case promise.HookNotCompleted, promise.ReleasedLate, promise.LaunchUnanswered:
 		return r.absentDuringHook(v.Subject)
+	case promise.IdleWrite:
+		// A template that a step made useless is deleted once it is an hour old.
+		return v.Subject == "templates" && strings.Contains(v.Message, " ec2:DeleteLaunchTemplate ")
 	}
 	return false
 }
 
-// condemnedOnRequest reports whether an operator or the story's alarm had the
-// quarantine's entry made.
-func (r *run) condemnedOnRequest(id string) bool {
-	return slices.ContainsFunc(r.quarantined(), func(e quarantine.Entry) bool {
-		alarmed := r.plan.Has("alarm") && strings.Contains(e.Reason, strconv.Quote(alarmName))
-		return e.ID == id && (e.By == world.Operator || alarmed)
+func (r *run) quarantineEntry(id string) quarantine.Entry {
+	entries := r.quarantined()
+	return entries[slices.IndexFunc(entries, func(e quarantine.Entry) bool { return e.ID == id })]
+}
+
+// rightlyCondemned reports whether an operator asked for the entry, the story's alarm
+// went off, or drover saw new nodes whose kubelets were dead. It cannot know that
+// the image was not to blame for those.
+func (r *run) rightlyCondemned(e quarantine.Entry) bool {
+	if e.By == world.Operator {
+		return true
+	}
+	if strings.Contains(e.Reason, strconv.Quote(alarmName)) {
+		return r.plan.Has("alarm")
+	}
+	failed := r.failedJoins(e)
+	healthy := func(instance string) bool { return !r.silenced[instance] }
+	return len(failed) > 0 && !slices.ContainsFunc(failed, healthy)
+}
+
+// failedJoins returns the instances of an entry's image that drover abandoned.
+func (r *run) failedJoins(e quarantine.Entry) []string {
+	var instances []string
+	for _, h := range r.Journal.Hooks {
+		if h.ByDrover() && h.Result == "ABANDON" && r.Instances.Get(h.Instance).Image == cmp.Or(e.Image, e.ID) {
+			instances = append(instances, h.Instance)
+		}
+	}
+	return instances
+}
+
+// lostBeforeJoining reports whether EC2 or a person ended an instance in its launch hook.
+func (r *run) lostBeforeJoining(instance string) bool {
+	return slices.ContainsFunc(r.Journal.Terminations, func(t journal.Termination) bool {
+		byOthers := t.Caller == journal.EC2 || t.Caller == journal.Outsider
+		return t.Instance == instance && byOthers && strings.HasPrefix(t.State, "Pending")
 	})
 }
 
@@ -66,10 +103,16 @@ func (r *run) absentDuringHook(instance string) bool {
 // fault can be told from another that breaks the same rule.
 func (r *run) circumstances(v promise.Violation) string {
 	switch v.Rule {
-	case promise.SoundInstanceAbandoned:
-		takenByEC2 := func(t journal.Termination) bool { return t.Instance == v.Subject && t.Caller == journal.EC2 }
-		if slices.ContainsFunc(r.Journal.Terminations, takenByEC2) {
-			return "; EC2 had taken it back"
+	case promise.SoundImageCondemned:
+		if slices.ContainsFunc(r.failedJoins(r.quarantineEntry(v.Subject)), r.lostBeforeJoining) {
+			return "; EC2 or a person had ended such an instance"
+		}
+	case promise.TerminatedUndrained, promise.PodDeleted:
+		pushedOut := func(t journal.Termination) bool {
+			return t.Instance == v.Subject && t.Cause == "scale-in" && r.whatWasLowered(t) == "maximum"
+		}
+		if slices.ContainsFunc(r.Journal.Terminations, pushedOut) {
+			return "; a lower maximum pushed it out"
 		}
 	case promise.CanaryLeft:
 		owner := r.Instances.Get(v.Subject).Tags[names.TagCanary]
@@ -77,6 +120,15 @@ func (r *run) circumstances(v promise.Violation) string {
 		if slices.ContainsFunc(r.groups, ownerDeleted) {
 			return "; its group was deleted"
 		}
+		if runsPods(r.Instances.Get(v.Subject)) {
+			return "; pods hold the canary"
+		}
+	case promise.IdleWrite:
+		if slices.ContainsFunc(r.Instances.Canaries(), runsPods) {
+			return "; pods hold the canary"
+		}
 	}
 	return ""
 }
+
+func runsPods(i *ec2instances.Instance) bool { return len(i.Kubelet.Undrained()) > 0 }

@@ -60,7 +60,9 @@ type group struct {
 	commands []intent.Kind
 	// repointed is set once its owner has put it back on their own template.
 	repointed bool
-	deleted   bool
+	// untagged is set once its owner has taken drover's tags off.
+	untagged bool
+	deleted  bool
 }
 
 // An absence is an outage, or a time in which a group was not drover's.

@@ -6,9 +6,12 @@ faults:
   - name: canary-takes-pods
     description: >-
       A canary registers schedulable, and drover cordons it when it next looks. If the node
-      is Ready by then, Pending pods land on it.
-    plans: [deleted-group-keeps-canary]
+      is Ready by then, Pending pods land on it, and their budget can keep it running.
+    plans: [canary-takes-pods, deleted-group-keeps-canary]
     shows: {kind: canary-runs-pods, message: 'it was Ready before it was cordoned$'}
+    consequences:
+      - {kind: canary-left, message: 'pods hold the canary$'}
+      - {kind: idle-write, message: 'with nothing changed, (groups|lifecycle) .* pods hold the canary$'}
 
   - name: deleted-group-keeps-canary
     description: When an adopted group is deleted while its canary runs, nothing ends the canary.
@@ -50,21 +53,19 @@ faults:
     description: >-
       While the only image that drover knows is quarantined, every deploy fails, although
       the groups keep their templates and run well.
-    plans: [rollback-blocks-deploys]
+    plans: [quarantine-blocks-deploys, rollback-blocks-deploys]
     needs: [[quarantine, rollback, alarm]]
     shows: {kind: deploy-failed, message: '^Update failed: .* no image suits it'}
     consequences:
-      - {kind: error-logged, message: '^(templates|provision): .* no image suits it'}
+      - {kind: error-logged, message: '^provision: .* no image suits it'}
 
   - name: spot-loss-counts-as-failed-join
     description: >-
-      An instance that EC2 takes back before it has joined counts as a failed join. Two of
-      them quarantine a sound image for every group.
+      An instance that EC2 takes back or a person stops before it has joined counts as a failed
+      join. Two of them quarantine a sound image for every group.
     plans: [spot-condemns-image]
-    needs: [[spot-warning, spot-warning-for-launches, spot-loss-unwarned]]
-    shows: {kind: sound-instance-abandoned, message: 'EC2 had taken it back$'}
-    consequences:
-      - {kind: sound-image-condemned, message: 'new instances of image \S+ did not join the cluster$'}
+    needs: [[spot-warning, spot-warning-for-launches, spot-loss-unwarned, stop]]
+    shows: {kind: sound-image-condemned, message: 'did not join the cluster; EC2 or a person had ended such an instance$'}
 
   - name: surplus-behind-budget
     description: >-
@@ -81,6 +82,23 @@ faults:
     plans: [abort-behind-budget]
     needs: [[abort, rollback, alarm, quarantine], [reinstall]]
     shows: {kind: destroy-failed, message: 'is not released yet \(node \S+ cannot be drained: .* disruption budget'}
+
+  - name: lower-max-skips-budgets
+    description: >-
+      A deploy writes a lower maximum at once. Auto Scaling then chooses the nodes that go,
+      and no budget can hold their drains up.
+    plans: [lower-max]
+    needs: [[change-bounds]]
+    shows: {kind: caused-scale-in, message: 'after groups lowered the maximum of'}
+    consequences:
+      - {kind: terminated-undrained, message: 'a lower maximum pushed it out$'}
+      - {kind: pod-deleted, message: 'a lower maximum pushed it out$'}
+
+  - name: reinstall-forgets-quarantine
+    description: The quarantine goes with the stack, so after a reinstall a rejected image rolls out again.
+    plans: [reinstall-forgets-quarantine]
+    needs: [[reinstall]]
+    shows: {kind: quarantine-lost, message: 'has 0 of its'}
 
   - name: removals-unbalance-zones
     description: >-

@@ -1,5 +1,5 @@
 # A group shrinks to nothing, so its pods are Pending when the next canary joins.
-seed: 13
+seed: 16
 maxDisrupted: 100%
 groups:
     - {name: a, nodes: 6, min: 0, max: 7, batch: 100%, replaceAtRisk: true}
