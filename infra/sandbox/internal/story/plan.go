@@ -116,6 +116,9 @@ var (
 
 // Has reports whether one of the steps does the action.
 func (p Plan) Has(action Action) bool {
+	if _, ok := action.spec(); !ok {
+		panic("there is no action " + action)
+	}
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Do == action })
 }
 

@@ -33,7 +33,7 @@ faults:
       recorded and then not made, drover takes its first raise for the owner's figure.
     plans: [max-not-restored]
     needs: [[abort, rollback, alarm, quarantine]]
-    shows: {kind: wrong-bounds, message: "above its owner's"}
+    shows: {kind: wrong-bounds, message: "above its owner's \\d+, after injected faults$"}
 
   - name: rollback-waits-for-resume
     description: A rollback of a paused group is accepted, and then replaces no node until somebody resumes.

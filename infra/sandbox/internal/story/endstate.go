@@ -1,0 +1,92 @@
+package story
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
+	"github.com/nodedrover/drover/infra/sandbox/internal/promise"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/records/intent"
+)
+
+// checkEndState compares a cluster at rest with what people asked for.
+func (r *run) checkEndState() {
+	for _, g := range r.liveGroups() {
+		if least, most := g.bounds(); least != g.min || most != g.max {
+			r.fail(WrongBounds, "%s has %s, %s", g.Name, boundsDifference(g), r.withFaults())
+		}
+		if want := r.desiredByPeople(g); !g.autoscaled && g.Desired() != want {
+			r.fail(Kind(promise.WrongDesired), "%s has desired capacity %d, and people asked for %d", g.Name, g.Desired(), want)
+		}
+		for _, m := range g.Members() {
+			r.checkNode(m)
+		}
+	}
+	pending, err := intent.Pending.List(context.Background(), r.State())
+	must(err)
+	for _, request := range pending {
+		r.fail(RequestUnanswered, "a request to %s is still waiting", request.Value.Kind)
+	}
+}
+
+func boundsDifference(g *group) string {
+	least, most := g.bounds()
+	switch {
+	case most > g.max:
+		return fmt.Sprintf("a maximum of %d, above its owner's %d", most, g.max)
+	case most < g.max:
+		return fmt.Sprintf("a maximum of %d, below its owner's %d", most, g.max)
+	}
+	return fmt.Sprintf("a minimum of %d, and its owner's is %d", least, g.min)
+}
+
+func (r *run) withFaults() string {
+	if len(r.Faults) > 0 {
+		return "after injected faults"
+	}
+	return "with no injected fault"
+}
+
+func (r *run) checkNode(m *autoscaling.Member) {
+	node := m.Kubelet.Node()
+	if node == nil {
+		return
+	}
+	for _, key := range []string{names.Prefix + "shielded", names.Prefix + "scaling-down", drain.Label} {
+		if node.Annotations[key] != "" || node.Labels[key] != "" {
+			r.fail(Kind(promise.MarkLeft), "%s is still marked %s", node.Name, key)
+		}
+	}
+	want := r.SpecOf(m.Group.Name).Labels[editionLabel]
+	if got := node.Labels[editionLabel]; got != want {
+		r.fail(WrongLabel, "%s has the label %s=%s, and its group has %s", node.Name, editionLabel, got, want)
+	}
+}
+
+// desiredByPeople follows the changes of desired capacity that people made, or had
+// drover make. It leaves out those that drover made for its own work.
+func (r *run) desiredByPeople(g *group) int {
+	want := 0
+	for _, c := range r.Journal.DesiredChanges {
+		if c.Group != g.Name {
+			continue
+		}
+		scaledUp := c.Action == "SetDesiredCapacity" && c.To > c.From && slices.Contains(g.scaledTo, c.To)
+		// Auto Scaling moves desired capacity inside the bounds that a deploy sets.
+		newBounds := c.Action == "UpdateAutoScalingGroup"
+		removal := slices.ContainsFunc(r.Journal.Terminations, func(t journal.Termination) bool {
+			return t.At.Equal(c.At) && r.removed[t.Instance]
+		})
+		switch {
+		case !c.ByDrover() || c.Action == "CreateAutoScalingGroup" || scaledUp || newBounds:
+			want = c.To
+		case removal:
+			want -= c.From - c.To
+		}
+	}
+	return want
+}

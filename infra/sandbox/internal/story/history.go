@@ -1,0 +1,123 @@
+package story
+
+import (
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
+)
+
+// checkHistory looks for harm that the promises allow, because somebody else did
+// it, although drover was its cause.
+func (r *run) checkHistory() {
+	r.checkTerminations()
+	r.checkDeaths()
+	for _, change := range r.Journal.TemplateChanges {
+		for _, t := range change.To {
+			if change.ByDrover() && r.EC2.Image(t.Image).Broken {
+				r.fail(BrokenImageLaunched, "%s was pointed at %s, which never joins", change.Group, t.Image)
+			}
+		}
+	}
+	if len(r.Faults) > 0 {
+		return
+	}
+	for _, body := range r.DeadLetters() {
+		r.fail(DeadLetter, "%.300s", body)
+	}
+	for _, line := range r.Timeline {
+		// With every image quarantined there is nothing to build, and drover rightly says so.
+		noImage := line.Who == "templates" && strings.Contains(line.Message, "no image suits it") && r.plan.mayQuarantine()
+		if line.Level >= slog.LevelError && !noImage {
+			r.fail(ErrorLogged, "%s: %s", line.Who, line.Message)
+		}
+	}
+}
+
+func (p Plan) mayQuarantine() bool {
+	return slices.ContainsFunc([]Action{"quarantine", "rollback", "alarm", "release-broken"}, p.Has)
+}
+
+func (r *run) checkTerminations() {
+	for _, t := range r.Journal.Terminations {
+		if r.SpecOf(t.Group) == nil {
+			continue
+		}
+		if t.Cause == "scale-in" && t.ByDrover() && len(t.Pods) > 0 {
+			r.fail(CausedScaleIn, "Auto Scaling chose to end %s, which ran %s, after %s lowered the %s of %s",
+				t.Instance, t.Pods[0], t.Caller, r.whatWasLowered(t), t.Group)
+		}
+		if t.Cause == "rebalancing" && len(t.Pods) > 0 && r.unevenByDrover(t) {
+			r.fail(CausedRebalance, "Auto Scaling ended %s, which ran %s, to even out the zones of %s after drover had removed a node", t.Instance, t.Pods[0], t.Group)
+		}
+	}
+}
+
+// whatWasLowered says which of a group's sizes brought a scale-in about.
+func (r *run) whatWasLowered(t journal.Termination) string {
+	for _, c := range slices.Backward(r.Journal.DesiredChanges) {
+		if c.Group != t.Group || c.At.After(t.At) || c.To > c.From {
+			continue
+		}
+		switch c.Action {
+		case "UpdateAutoScalingGroup":
+			return "maximum"
+		case "SetDesiredCapacity":
+			return "desired capacity"
+		}
+	}
+	return "size"
+}
+
+// unevenByDrover reports whether drover's removal of a node is the only reason that
+// Auto Scaling can have had to replace an instance of its own accord.
+func (r *run) unevenByDrover(t journal.Termination) bool {
+	for _, other := range []Action{"instance-refresh", "rebalance-recommendation", "capacity-shortage"} {
+		if r.plan.Has(other) {
+			return false
+		}
+	}
+	return slices.ContainsFunc(r.Journal.DesiredChanges, func(c journal.DesiredChange) bool {
+		return c.Group == t.Group && c.ByDrover() && c.Action == "TerminateInstanceInAutoScalingGroup" && c.At.Before(t.At)
+	})
+}
+
+func (r *run) checkDeaths() {
+	if r.plan.Faults {
+		// An outage can use up a spot warning's two minutes.
+		return
+	}
+	for _, d := range r.Journal.Deaths {
+		if r.SpecOf(d.Group) == nil || !d.Live || len(d.Pods) == 0 {
+			continue
+		}
+		if r.sudden[d.Instance] || r.silenced[d.Instance] || r.absent(d.Group, r.condemnedAt(d), d.At) {
+			continue
+		}
+		r.fail(PodsLost, "%s died in %s with %s on it; %s ended it: %s", d.Instance, d.State, d.Pods[0], d.Caller, d.Cause)
+	}
+}
+
+// condemnedAt is when somebody decided on an instance's end.
+func (r *run) condemnedAt(d journal.Death) time.Time {
+	for _, t := range r.Journal.Terminations {
+		if t.Instance == d.Instance {
+			return t.At
+		}
+	}
+	return d.At
+}
+
+func (r *run) checkDefects() {
+	for _, defect := range r.Account.Defects {
+		// drover's permissions go by its tags, so AWS refuses it until it has put them back.
+		refusedForTags := func(g *group) bool {
+			return g.untagged && strings.Contains(defect, "is not allowed") && strings.HasSuffix(defect, "/"+g.Name)
+		}
+		if !slices.ContainsFunc(r.groups, refusedForTags) {
+			r.fail(Defect, "%s", defect)
+		}
+	}
+}
