@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/shared/kube/podrules"
@@ -42,6 +43,7 @@ func (r *run) podsPending() bool {
 // silence cuts a kubelet off until the steps have ended.
 func (r *run) silence(m *autoscaling.Member, _ Step) {
 	r.silenced[m.ID] = true
+	delete(r.recovered, m.ID)
 	m.Kubelet.Silence()
 }
 
@@ -49,9 +51,22 @@ func (r *run) stall(m *autoscaling.Member, s Step) {
 	r.silence(m, s)
 	r.Sim.After(s.For, func() {
 		if m.Alive() {
-			m.Kubelet.Resume()
+			r.revive(m.Instance)
 		}
 	})
+}
+
+func (r *run) revive(i *ec2instances.Instance) {
+	if r.recovered[i.ID].IsZero() {
+		r.recovered[i.ID] = r.Now()
+	}
+	i.Kubelet.Resume()
+}
+
+// silentAt reports whether a kubelet that a step cut off had yet to answer again by then.
+func (r *run) silentAt(instance string, t time.Time) bool {
+	recovered := r.recovered[instance]
+	return r.silenced[instance] && (recovered.IsZero() || recovered.After(t))
 }
 
 func (r *run) cordon(m *autoscaling.Member, _ Step) {
@@ -64,6 +79,7 @@ func (r *run) cordon(m *autoscaling.Member, _ Step) {
 func (r *run) uncordonAll(g *group, _ Step) {
 	for _, m := range g.Members() {
 		if cordoned(m) {
+			r.uncordoned[m.ID] = true
 			r.Kube.EditNode(m.NodeName(), func(n *corev1.Node) { n.Spec.Unschedulable = false })
 		}
 	}

@@ -1,6 +1,7 @@
 package story
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/promise"
@@ -16,7 +17,7 @@ func (r *run) redeploy(change func(*manifests)) bool {
 	c, err := next.parse()
 	must(err)
 	if err := r.Redeploy(c); err != nil {
-		r.stackFailed(DeployFailed, err)
+		r.deployFailed(err)
 		return false
 	}
 	r.deployed = next
@@ -27,13 +28,22 @@ func (r *run) redeployGroup(g *group, change func(*groupManifest)) bool {
 	return r.redeploy(func(m *manifests) { change(&m.groups[g.index]) })
 }
 
-// stackFailed blames drover for a failed deploy or destroy, unless there were
+// deployFailed blames drover for a failed deploy or destroy, unless there were
 // injected faults to blame.
-func (r *run) stackFailed(kind Kind, err error) {
+func (r *run) deployFailed(err error) {
 	r.Say(narrator, "CloudFormation reports: "+err.Error())
-	if len(r.Faults) == 0 {
-		r.fail(kind, "%v", err)
+	if len(r.Faults) > 0 {
+		return
 	}
+	hasSurplus := func(g *group) bool {
+		unwind := r.status(g).Unwind
+		return unwind != nil && unwind.Surplus > 0
+	}
+	if r.Deployed() && slices.ContainsFunc(r.groups, hasSurplus) {
+		r.fail(DeployFailed, "%v; a surplus node was still to go", err)
+		return
+	}
+	r.fail(DeployFailed, "%v", err)
 }
 
 func (r *run) changeLabel(g *group, _ Step) {
@@ -106,7 +116,7 @@ func (r *run) reinstall(*group, Step) {
 	from := r.Now()
 	quarantined := r.quarantined()
 	if err := r.Destroy(); err != nil {
-		r.stackFailed(DestroyFailed, err)
+		r.deployFailed(err)
 		r.cutShort = true
 		return
 	}
@@ -119,7 +129,7 @@ func (r *run) reinstall(*group, Step) {
 		}
 	}
 	if err := r.Deploy(); err != nil {
-		r.stackFailed(DeployFailed, err)
+		r.deployFailed(err)
 		r.cutShort = true
 		return
 	}

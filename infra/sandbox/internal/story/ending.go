@@ -35,7 +35,7 @@ func (r *run) heal() {
 			continue
 		}
 		if r.silenced[i.ID] {
-			i.Kubelet.Resume()
+			r.revive(i)
 		}
 		r.Kube.EditNode(i.NodeName(), func(n *corev1.Node) {
 			delete(n.Annotations, podrules.DoNotDisruptAnnotation)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
@@ -20,7 +21,7 @@ func (r *run) checkEndState() {
 			r.fail(WrongBounds, "%s has %s, %s", g.Name, boundsDifference(g), r.withFaults())
 		}
 		if want := r.desiredByPeople(g); !g.autoscaled && g.Desired() != want {
-			r.fail(Kind(promise.WrongDesired), "%s has desired capacity %d, and people asked for %d", g.Name, g.Desired(), want)
+			r.fail(Kind(promise.WrongDesired), "%s has desired capacity %d, and people asked for %d%s", g.Name, g.Desired(), want, r.lastResize(g))
 		}
 		for _, m := range g.Members() {
 			r.checkNode(m)
@@ -49,6 +50,24 @@ func (r *run) withFaults() string {
 		return "after injected faults"
 	}
 	return "with no injected fault"
+}
+
+// lastResize says so if the owner's last resize met a call of drover's that moves
+// desired capacity too.
+func (r *run) lastResize(g *group) string {
+	const together = 10 * time.Second
+	var resized time.Time
+	for _, c := range r.Journal.DesiredChanges {
+		if c.Group == g.Name && !c.ByDrover() {
+			resized = c.At
+		}
+	}
+	for _, c := range r.Journal.DesiredChanges {
+		if c.Group == g.Name && c.ByDrover() && c.At.Sub(resized).Abs() < together {
+			return "; the owner resized it within seconds of drover's " + c.Action
+		}
+	}
+	return ""
 }
 
 func (r *run) checkNode(m *autoscaling.Member) {

@@ -13,8 +13,8 @@ const (
 	LastImageMissed Kind = "last-image-missed"
 	// RollbackWaits is a rollback that an earlier pause holds up.
 	RollbackWaits Kind = "rollback-waits"
-	DeployFailed  Kind = "deploy-failed"
-	DestroyFailed Kind = "destroy-failed"
+	// DeployFailed is a stack that could not be created, updated or deleted.
+	DeployFailed Kind = "deploy-failed"
 	// QuarantineLost is a reinstall that forgets which images must not be used.
 	QuarantineLost Kind = "quarantine-lost"
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
+	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 )
 
 // checkHistory looks for harm that the promises allow, because somebody else did
@@ -28,12 +29,22 @@ func (r *run) checkHistory() {
 		r.fail(DeadLetter, "%.300s", body)
 	}
 	for _, line := range r.Timeline {
-		// With every image quarantined there is nothing to build, and drover rightly says so.
-		noImage := line.Who == "templates" && strings.Contains(line.Message, "no image suits it") && r.plan.mayQuarantine()
-		if line.Level >= slog.LevelError && !noImage {
+		if line.Level >= slog.LevelError && !r.expectedError(line) {
 			r.fail(ErrorLogged, "%s: %s", line.Who, line.Message)
 		}
 	}
+}
+
+func (r *run) expectedError(line world.Line) bool {
+	switch line.Who {
+	case "templates":
+		// With every image quarantined there is nothing to build, and drover rightly says so.
+		return strings.Contains(line.Message, "no image suits it") && r.plan.mayQuarantine()
+	case "provision":
+		// This one is a failure already, of the kind DeployFailed.
+		return strings.HasPrefix(line.Message, "the stack's ")
+	}
+	return false
 }
 
 func (p Plan) mayQuarantine() bool {

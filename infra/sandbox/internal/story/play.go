@@ -33,7 +33,8 @@ func Play(p Plan) Result { return play(p, func(*run) {}) }
 func play(p Plan, tamper func(*run)) Result {
 	r := &run{
 		plan: p, deployed: newManifests(p),
-		silenced: map[string]bool{}, cordoned: map[string]bool{}, removed: map[string]bool{}, sudden: map[string]bool{},
+		silenced: map[string]bool{}, cordoned: map[string]bool{}, uncordoned: map[string]bool{},
+		removed: map[string]bool{}, sudden: map[string]bool{}, recovered: map[string]time.Time{},
 	}
 	c, err := r.deployed.parse()
 	must(err)

@@ -45,6 +45,14 @@ func (r *run) excused(v promise.Violation) bool {
 	case promise.ReleasedEarly:
 		// A silent kubelet never confirms that its pods have gone.
 		return r.silenced[v.Subject] || r.absentDuringHook(v.Subject)
+	case promise.TerminatedUndrained:
+		// The node counts as live because its kubelet answered again before the instance shut down.
+		return slices.ContainsFunc(r.Journal.Terminations, func(t journal.Termination) bool {
+			return t.Instance == v.Subject && r.silentAt(t.Instance, t.At)
+		})
+	case promise.DrainedWhileShort:
+		// Putting back a cordon that a person took off does not begin a drain.
+		return r.uncordoned[v.Subject]
 	case promise.HookNotCompleted, promise.ReleasedLate, promise.LaunchUnanswered:
 		return r.absentDuringHook(v.Subject)
 	case promise.IdleWrite:

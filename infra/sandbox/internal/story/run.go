@@ -32,6 +32,10 @@ type run struct {
 	// silenced, cordoned and removed hold the instances whose kubelet a step cut
 	// off, whose Node a person cordoned, and that an operator asked to remove.
 	silenced, cordoned, removed map[string]bool
+	// uncordoned holds the instances whose Node a person uncordoned.
+	uncordoned map[string]bool
+	// recovered holds when each silent kubelet answered again.
+	recovered map[string]time.Time
 	// sudden holds the instances that ended with no chance of a drain.
 	sudden map[string]bool
 	// absences are the times in which drover could not answer for a group.

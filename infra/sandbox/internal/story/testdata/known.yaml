@@ -56,8 +56,6 @@ faults:
     plans: [quarantine-blocks-deploys, rollback-blocks-deploys]
     needs: [[quarantine, rollback, alarm]]
     shows: {kind: deploy-failed, message: '^Update failed: .* no image suits it'}
-    consequences:
-      - {kind: error-logged, message: '^provision: .* no image suits it'}
 
   - name: spot-loss-counts-as-failed-join
     description: >-
@@ -75,13 +73,21 @@ faults:
     needs: [[abort, rollback, alarm, quarantine]]
     shows: {kind: never-rests, message: 'next: "removing the instances that had replaced them"; blocker: "node \S+ cannot be drained: .* disruption budget'}
 
-  - name: surplus-holds-uninstall
+  - name: surplus-holds-release
     description: >-
-      After an abort or a rollback, a surplus node that a budget protects keeps the group from
-      being released, so the stack cannot be deleted.
-    plans: [abort-behind-budget]
-    needs: [[abort, rollback, alarm, quarantine], [reinstall]]
-    shows: {kind: destroy-failed, message: 'is not released yet \(node \S+ cannot be drained: .* disruption budget'}
+      drover does not release a group until the surplus nodes of a stopped rollout are drained.
+      If one cannot be, the group cannot leave the manifests and the stack cannot be deleted.
+    plans: [abort-behind-budget, release-behind-protection]
+    needs: [[reinstall, leave-group-out]]
+    shows: {kind: deploy-failed, message: 'not finished after .* (is being released|is not released yet) .*; a surplus node was still to go$'}
+
+  - name: resize-lost-in-unwind
+    description: >-
+      Leaving Standby raises desired capacity. If the owner resizes the group just before that
+      call, drover takes the sum for the owner's figure, and the group stays too large.
+    plans: [shrink-during-abort]
+    needs: [[shrink, shrink-to-min, grow]]
+    shows: {kind: wrong-desired, message: "the owner resized it within seconds of drover's ExitStandby$"}
 
   - name: lower-max-skips-budgets
     description: >-
