@@ -71,7 +71,8 @@ demo: ## Rehearse a new image's rollout in the sandbox
 test: ## Run the unit, stack and sandbox tests
 	$(OFFLINE) go test -timeout 40m ./...
 
-faults: ## Play every scenario over SEEDS seeds of faults, and killed after each write
+faults: ## Play SEEDS random stories, and every scenario over SEEDS seeds of faults and killed after each write
+	$(OFFLINE) go test -count 1 -timeout 12h -run 'TestDrawnPlans' ./infra/sandbox/internal/story -seeds $(SEEDS)
 	$(OFFLINE) go test -count 1 -timeout 12h -run 'TestScenariosSurvive' ./infra/sandbox -seeds $(SEEDS) -kills 0
 
 mutants: ## Change each condition in DECISIONS in turn; each package's own tests must notice nine in ten

@@ -55,6 +55,11 @@ func (r *run) excused(v promise.Violation) bool {
 		return r.uncordoned[v.Subject]
 	case promise.HookNotCompleted, promise.ReleasedLate, promise.LaunchUnanswered:
 		return r.absentDuringHook(v.Subject)
+	case promise.ForeignWrite:
+		// The check goes by the last manifests, which leave out a group that was deleted.
+		return slices.ContainsFunc(r.Journal.Writes, func(w journal.Write) bool {
+			return cmp.Or(w.Instance, w.Node, w.Group) == v.Subject && r.ownerDeleted(w.Group)
+		})
 	case promise.IdleWrite:
 		// A template that a step made useless is deleted once it is an hour old.
 		return v.Subject == "templates" && strings.Contains(v.Message, " ec2:DeleteLaunchTemplate ")
@@ -123,9 +128,7 @@ func (r *run) circumstances(v promise.Violation) string {
 			return "; a lower maximum pushed it out"
 		}
 	case promise.CanaryLeft:
-		owner := r.Instances.Get(v.Subject).Tags[names.TagCanary]
-		ownerDeleted := func(g *group) bool { return g.Name == owner && g.deleted }
-		if slices.ContainsFunc(r.groups, ownerDeleted) {
+		if r.ownerDeleted(r.Instances.Get(v.Subject).Tags[names.TagCanary]) {
 			return "; its group was deleted"
 		}
 		if runsPods(r.Instances.Get(v.Subject)) {
@@ -137,6 +140,10 @@ func (r *run) circumstances(v promise.Violation) string {
 		}
 	}
 	return ""
+}
+
+func (r *run) ownerDeleted(name string) bool {
+	return slices.ContainsFunc(r.groups, func(g *group) bool { return g.Name == name && g.deleted })
 }
 
 func runsPods(i *ec2instances.Instance) bool { return len(i.Kubelet.Undrained()) > 0 }
