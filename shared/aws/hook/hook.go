@@ -19,7 +19,7 @@ type API interface {
 // A Result ends an action.
 type Result string
 
-// The results. In a terminate hook both terminate.
+// The results. After a terminate hook, the instance terminates with either.
 const (
 	Continue Result = "CONTINUE"
 	Abandon  Result = "ABANDON"

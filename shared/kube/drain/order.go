@@ -23,7 +23,7 @@ type Order struct {
 	// refused for this long with no pod leaving.
 	GiveUpAfter time.Duration `json:"giveUpAfter,omitzero"`
 	DaemonSets  DaemonSets    `json:"daemonSets,omitzero"`
-	// LoadBalancerDelay and DeletePods are the group's settings of that sense.
+	// LoadBalancerDelay and DeletePods are the group's loadBalancerDelay and deletePodsAtDeadline.
 	LoadBalancerDelay time.Duration `json:"loadBalancerDelay,omitzero"`
 	DeletePods        bool          `json:"deletePods,omitzero"`
 }
@@ -59,27 +59,47 @@ func Forced(group string, settings config.Drain, owner, reason string, deadline 
 
 // Apply returns the Node's status with the order taken into account.
 //
-// Forced beats voluntary, and brings its own deadline: the time to give up on
-// a node is not the time to let it die. Otherwise a deadline only shortens, and
-// a voluntary drain belongs to whoever asked first.
+// A forced order replaces a voluntary one, even if its deadline is later: a voluntary
+// deadline only uncordons the node, while a forced one lets the instance terminate.
+// Otherwise a deadline only shortens, and a voluntary drain belongs to whoever asked first.
 func (o Order) Apply(node *corev1.Node, now time.Time) Status {
 	s := StatusOf(node)
 	o.Deadline = o.Deadline.UTC()
-	switch {
-	case s.Phase == None, o.Forced && !s.Forced:
-		if s.Phase != Drained || !node.Spec.Unschedulable {
-			s.Phase, s.Since, s.Blocker, s.Emptied = Draining, now.UTC(), Blocker{}, time.Time{}
-		}
+	if s.Phase == None || (o.Forced && !s.Forced) {
 		s.Order = o
-	case o.Forced != s.Forced, !o.Forced && o.Owner != s.Owner:
-	case s.Phase == Drained && !node.Spec.Unschedulable:
+		if !s.StillDrained(node) {
+			s.restart(now)
+			s.Blocker = Blocker{}
+		}
+		return s
+	}
+	if !o.mayAmend(s.Order) {
+		return s
+	}
+	if s.Phase == Drained && !node.Spec.Unschedulable {
 		// Somebody put the node back to work, so it is drained no longer.
-		s.Phase, s.Since, s.Emptied = Draining, now.UTC(), time.Time{}
+		s.restart(now)
 		if !o.Forced {
 			s.Order = o
 		}
-	case s.Phase == Draining && o.Deadline.Before(s.Deadline):
+		return s
+	}
+	if s.Phase == Draining && o.Deadline.Before(s.Deadline) {
 		s.Order = o
 	}
 	return s
+}
+
+// mayAmend reports whether the order has a say in a drain that another order began.
+func (o Order) mayAmend(existing Order) bool {
+	if existing.Forced {
+		return o.Forced
+	}
+	return o.Owner == existing.Owner
+}
+
+func (s *Status) restart(now time.Time) {
+	s.Phase = Draining
+	s.Since = now.UTC()
+	s.Emptied = time.Time{}
 }

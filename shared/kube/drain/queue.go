@@ -35,6 +35,12 @@ type Task struct {
 	Pods     int       `json:"pods,omitzero"`
 }
 
+// Started returns when the task's chain began.
+func (t Task) Started() time.Time { return time.UnixMilli(t.Generation).UTC() }
+
+// ReachedNode reports whether the task's chain has claimed the Node.
+func (t Task) ReachedNode() bool { return !t.Progress.IsZero() }
+
 // Work is the body of a message to the lifecycle function.
 type Work struct {
 	Tasks []Task `json:"tasks,omitzero"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -48,21 +49,8 @@ func (r *Requester) RequestEach(ctx context.Context, requests ...Request) ([]*co
 	now := r.env.Clock.Now()
 	wrote := make([]bool, len(requests))
 	err := r.env.Clock.Each(len(requests), kube.Parallel, func(i int) (err error) {
-		node, order := requests[i].Node, requests[i].Order
-		if kube.InstanceID(node) == "" {
-			return fmt.Errorf("node %s has no EC2 provider id", node.Name)
-		}
-		before := StatusOf(node)
-		_, err = r.kube.PatchNode(ctx, node, func(n *corev1.Node) {
-			if s := order.Apply(n, now); s != StatusOf(n) {
-				s.Generation = max(now.UnixMilli(), s.Generation+1)
-				s.Write(n)
-			}
-		})
-		// Judged by the result, since a patch can land while its answer is lost.
-		after := StatusOf(node)
-		wrote[i] = err == nil && after.Generation != before.Generation && after.Generation >= now.UnixMilli()
-		return unlessGone(err)
+		wrote[i], err = r.write(ctx, requests[i], now)
+		return err
 	})
 	var changed []*corev1.Node
 	var tasks []Task
@@ -76,6 +64,29 @@ func (r *Requester) RequestEach(ctx context.Context, requests ...Request) ([]*co
 	err = errors.Join(err, r.queue.Send(ctx, 0, tasks...))
 	r.record(ctx, changed, func(node *corev1.Node) kube.Event { return Started(StatusOf(node)) })
 	return changed, err
+}
+
+// write puts an order on its Node, and reports whether that started or changed the drain.
+func (r *Requester) write(ctx context.Context, request Request, now time.Time) (bool, error) {
+	node := request.Node
+	if kube.InstanceID(node) == "" {
+		return false, fmt.Errorf("node %s has no EC2 provider id", node.Name)
+	}
+	before := StatusOf(node)
+	_, err := r.kube.PatchNode(ctx, node, func(n *corev1.Node) {
+		s := request.Order.Apply(n, now)
+		if s == StatusOf(n) {
+			return
+		}
+		s.Generation = max(now.UnixMilli(), s.Generation+1)
+		s.Write(n)
+	})
+	if err != nil {
+		return false, unlessGone(err)
+	}
+	// A patch can land while its answer is lost, so it is the Node that says whether this one did.
+	after := StatusOf(node)
+	return after.Generation != before.Generation && after.Generation >= now.UnixMilli(), nil
 }
 
 // Started returns the Event that says a drain has begun.
@@ -108,7 +119,7 @@ func (r *Requester) Cancel(ctx context.Context, owner string, nodes ...*corev1.N
 	return err
 }
 
-// record adds Events, which are worth no failure.
+// record adds an Event to each Node. It only logs a failure, because no drain depends on an Event.
 func (r *Requester) record(ctx context.Context, nodes []*corev1.Node, event func(*corev1.Node) kube.Event) {
 	err := r.env.Clock.Each(len(nodes), kube.Parallel, func(i int) error {
 		return r.kube.Record(ctx, nodes[i], event(nodes[i]))

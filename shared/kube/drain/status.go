@@ -72,10 +72,16 @@ func StatusOf(node *corev1.Node) Status {
 		return Status{}
 	}
 	var s Status
-	if err := json.Unmarshal([]byte(text), &s); err != nil || s.Format != format || s.Phase == None {
+	err := json.Unmarshal([]byte(text), &s)
+	if err != nil || s.Format != format || s.Phase == None {
 		return Status{Phase: TimedOut, Blocker: Blocker{Cause: Unreadable}}
 	}
 	return s
+}
+
+// StillDrained reports whether the drain emptied the Node, and nobody has uncordoned it since.
+func (s Status) StillDrained(node *corev1.Node) bool {
+	return s.Phase == Drained && node.Spec.Unschedulable
 }
 
 // String says in one line where the drain stands.
@@ -106,24 +112,16 @@ func (s Status) Write(node *corev1.Node) {
 	if node.Labels == nil {
 		node.Labels = map[string]string{}
 	}
-	if delete(node.Labels, Label); s.Phase == Draining || s.Forced && s.Phase != None {
-		node.Labels[Label] = kube.InstanceID(node)
-	}
+	gaveUp := s.Phase == TimedOut && !s.Forced
 	switch {
 	case s.Phase == Draining:
-		s.Cordoned = s.Cordoned || !node.Spec.Unschedulable
-		node.Spec.Unschedulable = true
-		if !s.Excluded.IsZero() {
-			node.Labels[corev1.LabelNodeExcludeBalancers] = "true"
-		}
-	case s.Phase == None, s.Phase == TimedOut && !s.Forced:
-		if s.Cordoned {
-			node.Spec.Unschedulable = false
-		}
-		if !s.Excluded.IsZero() {
-			delete(node.Labels, corev1.LabelNodeExcludeBalancers)
-		}
-		s.Cordoned, s.Excluded = false, time.Time{}
+		s.takeOutOfService(node)
+	case s.Phase == None || gaveUp:
+		s.returnToService(node)
+	}
+	delete(node.Labels, Label)
+	if s.Phase == Draining || (s.Forced && s.Phase != None) {
+		node.Labels[Label] = kube.InstanceID(node)
 	}
 	if s.Phase == None {
 		delete(node.Annotations, Annotation)
@@ -140,10 +138,35 @@ func (s Status) Write(node *corev1.Node) {
 	node.Annotations[Annotation] = string(text)
 }
 
+// takeOutOfService cordons the Node, and notes in the status if drover is the first to do so.
+func (s *Status) takeOutOfService(node *corev1.Node) {
+	if !node.Spec.Unschedulable {
+		s.Cordoned = true
+	}
+	node.Spec.Unschedulable = true
+	if !s.Excluded.IsZero() {
+		node.Labels[corev1.LabelNodeExcludeBalancers] = "true"
+	}
+}
+
+// returnToService removes drover's own cordon and exclusion, from the Node and from the status.
+func (s *Status) returnToService(node *corev1.Node) {
+	if s.Cordoned {
+		node.Spec.Unschedulable = false
+	}
+	if !s.Excluded.IsZero() {
+		delete(node.Labels, corev1.LabelNodeExcludeBalancers)
+	}
+	s.Cordoned = false
+	s.Excluded = time.Time{}
+}
+
 // Undo takes every trace of this drain off the Node, unless another has begun.
 func (s Status) Undo(node *corev1.Node) {
-	if now := StatusOf(node); now.Generation == s.Generation {
-		now.Phase = None
-		now.Write(node)
+	current := StatusOf(node)
+	if current.Generation != s.Generation {
+		return
 	}
+	current.Phase = None
+	current.Write(node)
 }

@@ -22,7 +22,7 @@ type Outcome struct {
 	Accepted int
 	// Deleted are the pods that were taken past a refusal, as namespace/name.
 	Deleted []string
-	// Refusal is the first. Its Budget is filled in by Explain.
+	// Refusal is that of the first pod that stays. Explain fills in its Budget.
 	Refusal drain.Blocker
 }
 
@@ -33,114 +33,153 @@ type Sender struct {
 	refused map[types.UID]string
 }
 
+// An answer is the API server's to one eviction. It is zero when none was sent, or it failed.
 type answer struct {
 	accepted, deleted bool
 	refusal           drain.Blocker
-	budget            string
+	// budget tells one refusing budget from another.
+	budget string
 }
+
+// PodName spells a pod as namespace/name.
+func PodName(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
 
 // Send evicts the targets side by side. Pods that wait on one budget go one after
 // another, and only until it refuses again.
 func (s *Sender) Send(ctx context.Context, targets []Target) (Outcome, error) {
-	var lines [][]int
-	lineOf := map[string]int{}
-	for i, t := range targets {
-		budget := s.refused[t.Pod.UID]
-		if line, ok := lineOf[budget]; ok && budget != "" && !t.Delete {
-			lines[line] = append(lines[line], i)
-		} else {
-			lineOf[budget], lines = len(lines), append(lines, []int{i})
-		}
-	}
+	queues := s.queuesOf(targets)
 	answers := make([]answer, len(targets))
-	err := s.Kube.Clock.Each(len(lines), kube.Parallel, func(line int) (err error) {
-		for _, i := range lines[line] {
-			if answers[i], err = s.send(ctx, targets[i]); !answers[i].accepted {
-				break
+	err := s.Kube.Clock.Each(len(queues), kube.Parallel, func(queue int) error {
+		for _, i := range queues[queue] {
+			got, err := s.send(ctx, targets[i])
+			answers[i] = got
+			if !got.accepted {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
-	return s.sum(targets, answers), err
+	s.rememberRefusals(targets, answers)
+	return outcomeOf(answers), err
 }
 
-func (s *Sender) sum(targets []Target, answers []answer) Outcome {
+// queuesOf groups the targets' indexes by the budget that last refused them. A pod that no
+// budget has refused, or that is deleted if one does, starts a queue of its own.
+func (s *Sender) queuesOf(targets []Target) [][]int {
+	var queues [][]int
+	byBudget := map[string]int{}
+	for i, target := range targets {
+		budget := s.refused[target.Pod.UID]
+		queue, exists := byBudget[budget]
+		if exists && budget != "" && !target.Delete {
+			queues[queue] = append(queues[queue], i)
+			continue
+		}
+		byBudget[budget] = len(queues)
+		queues = append(queues, []int{i})
+	}
+	return queues
+}
+
+func (s *Sender) rememberRefusals(targets []Target, answers []answer) {
 	if s.refused == nil {
 		s.refused = map[types.UID]string{}
 	}
-	var o Outcome
 	for i, a := range answers {
-		switch {
-		case a.deleted:
-			o.Accepted, o.Deleted = o.Accepted+1, append(o.Deleted, a.refusal.Pod)
-		case a.accepted:
-			o.Accepted++
-		case a.refusal.Cause != "":
-			if s.refused[targets[i].Pod.UID] = a.budget; o.Refusal.Cause == "" {
-				o.Refusal = a.refusal
-			}
+		if a.refused() {
+			s.refused[targets[i].Pod.UID] = a.budget
 		}
 	}
-	return o
 }
 
-func (s *Sender) send(ctx context.Context, t Target) (answer, error) {
-	pod := t.Pod
-	options := metav1.DeleteOptions{GracePeriodSeconds: t.Grace, Preconditions: &metav1.Preconditions{UID: &pod.UID}}
-	a, err := classify(pod, s.Kube.Policy.Evictions(pod.Namespace).Evict(ctx, &policyv1.Eviction{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: &options,
-	}))
-	if a.refusal.Cause == "" || !t.Delete {
+func (a answer) refused() bool { return !a.accepted && a.refusal.Cause != "" }
+
+func outcomeOf(answers []answer) Outcome {
+	var outcome Outcome
+	for _, a := range answers {
+		if a.accepted {
+			outcome.Accepted++
+		}
+		if a.deleted {
+			outcome.Deleted = append(outcome.Deleted, a.refusal.Pod)
+		}
+		if a.refused() && outcome.Refusal.Cause == "" {
+			outcome.Refusal = a.refusal
+		}
+	}
+	return outcome
+}
+
+// send evicts one pod, and deletes it after a refusal if the target says so.
+func (s *Sender) send(ctx context.Context, target Target) (answer, error) {
+	pod := target.Pod
+	options := metav1.DeleteOptions{GracePeriodSeconds: target.Grace, Preconditions: &metav1.Preconditions{UID: &pod.UID}}
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: &options}
+	err := s.Kube.Policy.Evictions(pod.Namespace).Evict(ctx, eviction)
+	a, err := classify(pod, err)
+	if !a.refused() || !target.Delete {
 		return a, err
 	}
-	if err := s.Kube.Core.Pods(pod.Namespace).Delete(ctx, pod.Name, options); err != nil && !gone(err) {
-		return a, fmt.Errorf("delete pod %s: %w", a.refusal.Pod, err)
+	err = s.Kube.Core.Pods(pod.Namespace).Delete(ctx, pod.Name, options)
+	if err != nil && !gone(err) {
+		return a, fmt.Errorf("delete pod %s: %w", PodName(pod), err)
 	}
-	a.accepted, a.deleted = true, true
+	a.accepted = true
+	a.deleted = true
 	return a, nil
 }
 
-// gone includes a failed precondition: another pod has taken the name.
+// gone includes a failed precondition, which means that another pod has taken the name.
 func gone(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsConflict(err) }
 
-// classify reads the Eviction API's answer. An error says nothing about the pod.
+// classify reads the Eviction API's answer. It returns an error only when that says nothing about the pod.
 func classify(pod *corev1.Pod, err error) (answer, error) {
-	refusal := drain.Blocker{Pod: pod.Namespace + "/" + pod.Name}
-	cause, budgeted := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause)
-	status, answered := errors.AsType[*apierrors.StatusError](err)
-	switch {
-	case err == nil || gone(err):
+	if err == nil || gone(err) {
 		return answer{accepted: true}, nil
-	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		return answer{}, nil // The namespace's controller is about to delete it.
-	case budgeted:
-		refusal.Cause = drain.Budget
-		return answer{refusal: refusal, budget: pod.Namespace + "/" + cause.Message}, nil
-	case answered && strings.Contains(status.ErrStatus.Message, "more than one PodDisruptionBudget"):
-		refusal.Cause = drain.TwoBudgets
-		return answer{refusal: refusal}, nil
-	case apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || answered && strings.Contains(status.ErrStatus.Message, "webhook"):
-		refusal.Cause, refusal.Detail = drain.Denied, fmt.Sprintf("%.300s", status.ErrStatus.Message)
-		return answer{refusal: refusal}, nil
 	}
-	return answer{}, fmt.Errorf("evict pod %s: %w", refusal.Pod, err)
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		// The namespace's controller is about to delete the pod.
+		return answer{}, nil
+	}
+	name := PodName(pod)
+	if cause, found := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); found {
+		return answer{refusal: drain.Blocker{Cause: drain.Budget, Pod: name}, budget: pod.Namespace + "/" + cause.Message}, nil
+	}
+	var message string
+	if status, found := errors.AsType[*apierrors.StatusError](err); found {
+		message = status.ErrStatus.Message
+	}
+	if strings.Contains(message, "more than one PodDisruptionBudget") {
+		return answer{refusal: drain.Blocker{Cause: drain.TwoBudgets, Pod: name}}, nil
+	}
+	if apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || strings.Contains(message, "webhook") {
+		return answer{refusal: drain.Blocker{Cause: drain.Denied, Pod: name, Detail: fmt.Sprintf("%.300s", message)}}, nil
+	}
+	return answer{}, fmt.Errorf("evict pod %s: %w", name, err)
 }
 
-// Explain names the budgets behind a refusal of one of the pods.
-func Explain(ctx context.Context, client *kube.Client, b drain.Blocker, pods []*corev1.Pod) drain.Blocker {
-	i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.Namespace+"/"+pod.Name == b.Pod })
-	if i < 0 || b.Cause != drain.Budget && b.Cause != drain.TwoBudgets {
-		return b
+// Explain names the budgets behind a refusal of one of the pods. It returns any other blocker
+// as it is, without a call.
+func Explain(ctx context.Context, client *kube.Client, blocker drain.Blocker, pods []*corev1.Pod) drain.Blocker {
+	if blocker.Cause != drain.Budget && blocker.Cause != drain.TwoBudgets {
+		return blocker
 	}
-	budgets, err := kube.List[policyv1.PodDisruptionBudget](ctx, client.Policy.PodDisruptionBudgets(pods[i].Namespace).List, metav1.ListOptions{})
+	i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return PodName(pod) == blocker.Pod })
+	if i < 0 {
+		return blocker
+	}
+	pod := pods[i]
+	budgets, err := kube.List[policyv1.PodDisruptionBudget](ctx, client.Policy.PodDisruptionBudgets(pod.Namespace).List, metav1.ListOptions{})
+	if err != nil {
+		blocker.Budget = "(which could not be read)"
+		return blocker
+	}
 	var names []string
 	for _, budget := range budgets {
-		if kube.Covers(budget, pods[i]) {
+		if kube.Covers(budget, pod) {
 			names = append(names, budget.Namespace+"/"+budget.Name)
 		}
 	}
-	if b.Budget = strings.Join(names, ", "); err != nil {
-		b.Budget = "(which could not be read)"
-	}
-	return b
+	blocker.Budget = strings.Join(names, ", ")
+	return blocker
 }
