@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/functions/lifecycle/internal/drainer"
+	"github.com/nodedrover/drover/functions/lifecycle/internal/drainstep"
 	"github.com/nodedrover/drover/shared/platform/function"
 	"github.com/nodedrover/drover/shared/platform/permission"
 )
@@ -16,7 +16,7 @@ import (
 // invocation's messages stay hidden, so it is well under a spot warning's notice.
 func Spec() function.Spec {
 	return function.Spec{
-		Name:        drainer.Actor,
+		Name:        drainstep.Actor,
 		Summary:     "Holds new instances until their nodes are Ready, and drains nodes before they go.",
 		Timeout:     30 * time.Second,
 		MemoryMB:    512,

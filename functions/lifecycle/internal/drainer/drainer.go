@@ -1,11 +1,11 @@
-// Package drainer empties Nodes, in short steps that any invocation can take up.
-// An invocation stays for the few seconds in which things move fast, and then
-// queues what is left.
+// Package drainer makes the calls that empty Nodes. Package drainstep decides on them:
+// this one performs its effects, batches what the jobs share, and limits the time of each part.
+//
+// An invocation stays for the few seconds in which things move fast, and then queues what is left.
 package drainer
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -13,29 +13,20 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/events"
+	"github.com/nodedrover/drover/functions/lifecycle/internal/drainstep"
 	"github.com/nodedrover/drover/functions/lifecycle/internal/evict"
-	"github.com/nodedrover/drover/shared/aws/instance"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/clock"
 	"github.com/nodedrover/drover/shared/platform/function"
 	"github.com/nodedrover/drover/shared/platform/state"
 )
 
-// Actor is the function's name, as the owner of drains and in the audit log.
-const Actor = "lifecycle"
-
-const (
-	// linger is how long an invocation waits for pods, while others may be queued.
-	linger = 2 * time.Second
-	// callLimit bounds each part of an invocation, so that an API that hangs
-	// leaves the time to answer hooks and to queue the next look.
-	callLimit = 6 * time.Second
-	// afterFailure is the wait after a call that said nothing.
-	afterFailure = 2 * time.Second
-)
+// callLimit bounds each part of an invocation, so that an API that hangs
+// leaves the time to answer hooks and to queue the next look.
+const callLimit = 6 * time.Second
 
 // A Drainer works through Tasks.
 type Drainer struct {
@@ -51,137 +42,132 @@ type Drainer struct {
 // New makes no call.
 func New(env function.Env, table *state.Table, client *kube.Client) *Drainer {
 	return &Drainer{
-		env: env, table: table, kube: client, queue: drain.NewQueue(env),
-		scaling: autoscaling.NewFromConfig(env.AWS), ec2: ec2.NewFromConfig(env.AWS), bus: eventbridge.NewFromConfig(env.AWS),
+		env:     env,
+		table:   table,
+		kube:    client,
+		scaling: autoscaling.NewFromConfig(env.AWS),
+		ec2:     ec2.NewFromConfig(env.AWS),
+		bus:     eventbridge.NewFromConfig(env.AWS),
+		queue:   drain.NewQueue(env),
 	}
 }
 
-// A job is one task within an invocation.
-type job struct {
-	drain.Task
-	// node is nil when there is none or, with unseen set, when that is not known.
-	node   *corev1.Node
-	unseen bool
-	sender evict.Sender
-	pods   []*corev1.Pod
-	// fresh is set until the drain's first step has been taken.
-	fresh bool
-	// next is when to look again.
-	next time.Time
-	// over is set once there is nothing more to drain, and ended once the chain
-	// has nothing left to do at all.
-	over, ended bool
-	// outcome is set when this invocation ended the drain.
-	outcome *drain.Status
-	err     error
+// A batch is the jobs of one call of Run.
+type batch struct {
+	*Drainer
+	jobs []*drainstep.Job
+	// senders remember, by instance, which budgets have refused which pods in earlier rounds.
+	senders map[string]*evict.Sender
 }
 
 // Run takes the tasks as far as they go for now. It fails only when what is left
 // could not be queued.
 func (d *Drainer) Run(ctx context.Context, tasks []drain.Task) error {
-	jobs := merge(tasks)
-	if len(jobs) == 0 {
+	if len(tasks) == 0 {
 		return nil
 	}
-	d.within(ctx, func(ctx context.Context) { d.find(ctx, jobs) })
-	d.each(ctx, jobs, d.claim)
-	for end := d.env.Clock.Now().Add(linger); ; {
-		active := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.over || j.ended || j.node == nil || j.err != nil })
-		if len(active) == 0 {
-			break
-		}
-		soonest := slices.MinFunc(active, func(a, b *job) int { return a.next.Compare(b.next) }).next
-		if now := d.env.Clock.Now(); soonest.After(end) || now.After(end) || soonest.After(now) && d.env.Clock.Sleep(ctx, soonest.Sub(now)) != nil {
-			break
-		}
-		now := d.env.Clock.Now()
-		d.within(ctx, func(ctx context.Context) {
-			d.round(ctx, slices.DeleteFunc(active, func(j *job) bool { return j.next.After(now) }))
-		})
+	b := &batch{Drainer: d, senders: map[string]*evict.Sender{}}
+	for _, job := range drainstep.NewJobs(tasks) {
+		b.jobs = append(b.jobs, &job)
+		b.senders[job.Task.Instance] = &evict.Sender{Kube: d.kube}
 	}
-	d.each(ctx, jobs, d.answerHook)
-	err := d.requeue(ctx, jobs)
-	d.report(ctx, jobs)
+
+	nodes, err := d.findNodes(ctx, b.jobs)
+	b.advanceEach(ctx, b.jobs, func(j *drainstep.Job) drainstep.Observation {
+		return drainstep.NodeLookedUp{Node: nodes[j.Task.Instance], Err: err}
+	})
+	b.runRounds(ctx)
+	b.advanceAll(ctx, b.jobs, drainstep.Closing{})
+
+	err = b.requeue(ctx)
+	d.report(ctx, b.jobs)
 	return err
 }
 
-// merge keeps one task for each instance: the newest, with what any of them knows.
-func merge(tasks []drain.Task) []*job {
-	byInstance := map[string]*job{}
-	for _, task := range tasks {
-		if other := byInstance[task.Instance]; other != nil {
-			older := other.Task
-			if older.Generation > task.Generation {
-				task, older = older, task
-			}
-			if older.Progress.IsZero() && older.Order != nil && (task.Order == nil || older.Order.Deadline.Before(task.Order.Deadline)) {
-				task.Order, task.Progress = older.Order, time.Time{}
-			}
-			task.HookWaiting, task.Terminating = task.HookWaiting || older.HookWaiting && task.Order != nil, task.Terminating || older.Terminating
+func (b *batch) runRounds(ctx context.Context) {
+	end := b.env.Clock.Now().Add(drainstep.Linger)
+	for {
+		now := b.env.Clock.Now()
+		start, more := drainstep.NextRound(b.jobs, now, end)
+		if !more {
+			return
 		}
-		byInstance[task.Instance] = &job{Task: task}
-	}
-	var jobs []*job
-	for _, id := range slices.Sorted(maps.Keys(byInstance)) {
-		jobs = append(jobs, byInstance[id])
-	}
-	return jobs
-}
-
-func (d *Drainer) within(ctx context.Context, work func(context.Context)) {
-	ctx, cancel := d.env.Clock.WithTimeout(ctx, callLimit)
-	defer cancel()
-	work(ctx)
-}
-
-// each runs one part for the jobs that go on, side by side.
-func (d *Drainer) each(ctx context.Context, jobs []*job, part func(context.Context, *job) error) {
-	d.within(ctx, func(ctx context.Context) {
-		_ = d.env.Clock.Each(len(jobs), kube.Parallel, func(i int) error { // The jobs hold the errors.
-			if j := jobs[i]; !j.ended {
-				j.err = errors.Join(j.err, part(ctx, j))
+		if start.After(now) {
+			err := b.env.Clock.Sleep(ctx, start.Sub(now))
+			if err != nil {
+				return
 			}
-			return nil
-		})
+		}
+		b.round(ctx, drainstep.Due(b.jobs, b.env.Clock.Now()))
+	}
+}
+
+// round has each job read its pods, and then act on them. What they share is read once.
+func (b *batch) round(ctx context.Context, jobs []*drainstep.Job) {
+	ctx, cancel := b.env.Clock.WithTimeout(ctx, callLimit)
+	defer cancel()
+
+	var shared drainstep.SharedReads
+	needsBalancers := slices.ContainsFunc(jobs, (*drainstep.Job).NeedsBalancers)
+	readPods := func() error {
+		b.advanceAll(ctx, jobs, drainstep.RoundStarted{})
+		return nil
+	}
+	readBalancers := func() error {
+		if needsBalancers {
+			shared.Balancers = b.readBalancers(ctx)
+		}
+		return nil
+	}
+	_ = clock.Together(b.env.Clock, readPods, readBalancers) // The observations hold the errors.
+
+	// A job that could not read its pods has left the rounds.
+	jobs = slices.DeleteFunc(jobs, func(j *drainstep.Job) bool { return !j.State.InRounds() })
+	now := b.env.Clock.Now()
+	if slices.ContainsFunc(jobs, func(j *drainstep.Job) bool { return j.Empty(now) }) {
+		shared.Attachments = b.readAttachments(ctx)
+	}
+	b.advanceAll(ctx, jobs, shared)
+}
+
+// advanceAll is advanceEach with one observation for all the jobs.
+func (b *batch) advanceAll(ctx context.Context, jobs []*drainstep.Job, seen drainstep.Observation) {
+	b.advanceEach(ctx, jobs, func(*drainstep.Job) drainstep.Observation { return seen })
+}
+
+// advanceEach advances the jobs that are not done, side by side and within callLimit.
+func (b *batch) advanceEach(ctx context.Context, jobs []*drainstep.Job, observe func(*drainstep.Job) drainstep.Observation) {
+	ctx, cancel := b.env.Clock.WithTimeout(ctx, callLimit)
+	defer cancel()
+	_ = b.env.Clock.Each(len(jobs), kube.Parallel, func(i int) error { // The jobs hold the errors.
+		if jobs[i].State != drainstep.Done {
+			b.advance(ctx, jobs[i], observe(jobs[i]))
+		}
+		return nil
 	})
 }
 
-func (d *Drainer) find(ctx context.Context, jobs []*job) {
-	var unnamed []string
-	for _, j := range jobs {
-		if j.Node == "" {
-			unnamed = append(unnamed, j.Instance)
-		}
-	}
-	// A name only saves listing the Nodes, so EC2 gets little time to give it.
-	quick, cancel := d.env.Clock.WithTimeout(ctx, time.Second)
-	defer cancel()
-	described, _ := instance.ByID(quick, d.ec2, unnamed...)
-	lookups := make([]kube.Lookup, len(jobs))
-	for n, j := range jobs {
-		if i := slices.IndexFunc(described, func(i instance.Instance) bool { return i.ID == j.Instance }); i >= 0 {
-			j.Node = described[i].PrivateDNS
-		}
-		lookups[n] = kube.Lookup{Instance: j.Instance, Name: j.Node}
-	}
-	nodes, err := d.kube.FindNodes(ctx, lookups...)
-	for _, j := range jobs {
-		j.node, j.unseen, j.err, j.sender.Kube = nodes[j.Instance], err != nil, err, d.kube
+// advance steps a job and performs its effects, until it waits for the other jobs.
+func (b *batch) advance(ctx context.Context, j *drainstep.Job, seen drainstep.Observation) {
+	for seen != nil {
+		next, effect := drainstep.Step(*j, seen, b.env.Clock.Now())
+		*j = next
+		seen = b.perform(ctx, j, effect)
 	}
 }
 
-// requeue sends one message for each length of wait.
-func (d *Drainer) requeue(ctx context.Context, jobs []*job) error {
-	now, byDelay := d.env.Clock.Now(), map[time.Duration][]drain.Task{}
-	for _, j := range jobs {
-		delay := max(j.next.Sub(now), 0).Truncate(time.Second)
-		if j.err != nil {
-			delay = max(delay, afterFailure)
-		}
-		if !j.ended {
+// requeue sends the unfinished tasks, together where they wait equally long.
+func (b *batch) requeue(ctx context.Context) error {
+	now := b.env.Clock.Now()
+	byDelay := map[time.Duration][]drain.Task{}
+	for _, j := range b.jobs {
+		if j.State == drainstep.Requeued {
+			delay := j.RequeueDelay(now)
 			byDelay[delay] = append(byDelay[delay], j.Task)
 		}
 	}
 	delays := slices.Sorted(maps.Keys(byDelay))
-	return d.env.Clock.Each(len(delays), len(delays), func(i int) error { return d.queue.Send(ctx, delays[i], byDelay[delays[i]]...) })
+	return b.env.Clock.Each(len(delays), len(delays), func(i int) error {
+		return b.queue.Send(ctx, delays[i], byDelay[delays[i]]...)
+	})
 }

@@ -6,49 +6,57 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/events"
+	"github.com/nodedrover/drover/functions/lifecycle/internal/drainstep"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/platform/metric"
 	"github.com/nodedrover/drover/shared/platform/state"
 )
 
-// report tells of the drains that ended. It comes last, and nothing rests on it.
-func (d *Drainer) report(ctx context.Context, jobs []*job) {
+// report logs, records and publishes the drains that finished. It comes after the hooks
+// and the queue, because no drain depends on it.
+func (d *Drainer) report(ctx context.Context, jobs []*drainstep.Job) {
 	ctx, cancel := d.env.Clock.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	var told []func() error
-	var ended []events.Detail
-	var failure error
+	var writes []func() error
+	var drained []events.Detail
 	for _, j := range jobs {
-		if failure == nil && !j.ended {
-			failure = j.err
-		}
-		s := j.outcome
-		if s == nil {
+		status := j.Outcome
+		if status == nil {
 			continue
 		}
-		event := kube.Event{Reason: "Drained", Message: s.String()}
-		if s.Phase == drain.TimedOut {
-			event.Warning, event.Reason = true, "DrainTimedOut"
+		timedOut := status.Phase == drain.TimedOut
+		if timedOut {
 			metric.Put(d.env, metric.IncompleteDrains, 1)
-			d.env.Log.Warn(j.Node+": "+event.Message, "group", s.Group)
-		} else {
-			d.env.Log.Info(j.Node+": "+event.Message, "group", s.Group)
 		}
-		if !s.Forced {
-			ended = append(ended, events.NodeDrained{
-				Cluster: d.env.Cluster(), Group: s.Group, Instance: j.Instance, Node: j.Node, Owner: s.Owner, TimedOut: s.Phase == drain.TimedOut,
+		report := j.OutcomeReport()
+		d.log(report)
+		if !status.Forced {
+			// The owner of a voluntary drain is waiting to hear of its end.
+			drained = append(drained, events.NodeDrained{
+				Cluster: d.env.Cluster(), Group: status.Group, Instance: j.Task.Instance, Node: j.Task.Node, Owner: status.Owner, TimedOut: timedOut,
 			})
 		}
-		told = append(told, func() error { return d.kube.Record(ctx, j.node, event) }, func() error {
-			return d.table.Audit(ctx, state.Entry{Actor: Actor, Group: s.Group, Instance: j.Instance, Message: "node " + j.Node + ": " + event.Message})
-		})
+		entry := state.Entry{Actor: drainstep.Actor, Group: status.Group, Instance: j.Task.Instance, Message: "node " + report.Message}
+		writes = append(writes,
+			func() error { return d.kube.Record(ctx, j.Node, report.Event) },
+			func() error { return d.table.Audit(ctx, entry) },
+		)
 	}
-	published := events.Publish(ctx, d.bus, ended...)
-	if err := errors.Join(published, d.env.Clock.Each(len(told), kube.Parallel, func(i int) error { return told[i]() })); err != nil {
+	publishErr := events.Publish(ctx, d.bus, drained...)
+	writeErr := d.env.Clock.Each(len(writes), kube.Parallel, func(i int) error { return writes[i]() })
+	if err := errors.Join(publishErr, writeErr); err != nil {
 		d.env.Log.Warn("cannot tell of every drain that ended", "error", err)
 	}
-	if failure != nil {
-		d.env.Log.Warn("a drain will be tried again", "error", failure)
+	d.logFirstFailure(jobs)
+}
+
+// logFirstFailure writes one line at most, since an outage fails every job alike.
+func (d *Drainer) logFirstFailure(jobs []*drainstep.Job) {
+	for _, j := range jobs {
+		if j.State == drainstep.Requeued && j.Err != nil {
+			d.env.Log.Warn("a drain will be tried again", "error", j.Err)
+			return
+		}
 	}
 }

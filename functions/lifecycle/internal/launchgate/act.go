@@ -1,16 +1,14 @@
 package launchgate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/nodedrover/drover/events"
+	"github.com/nodedrover/drover/functions/lifecycle/internal/admission"
 	"github.com/nodedrover/drover/shared/aws/hook"
-	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/platform/metric"
@@ -18,99 +16,95 @@ import (
 	"github.com/nodedrover/drover/shared/platform/state"
 )
 
-// Auto Scaling's calls share one rate limit, which the drains need too.
-const (
-	callsPerLook = 40
-	callEvery    = 150 * time.Millisecond
-)
-
-// due returns the launches whose hooks this look answers. A late heartbeat goes before
-// the admissions: a hook that times out admits its instance too, Ready or not.
-func due(launches []*launch, now time.Time) []*launch {
-	rank := func(l *launch) int {
-		switch {
-		case l.verdict == abandon, l.verdict == heartbeat && now.Sub(l.entry.Heartbeat) >= config.HookTimeout/2:
-			return 0
-		case l.verdict == admit:
-			return 1
-		}
-		return 2
-	}
-	calls := slices.DeleteFunc(slices.Clone(launches), func(l *launch) bool { return l.verdict == wait || l.verdict == announce })
-	slices.SortStableFunc(calls, func(a, b *launch) int {
-		return cmp.Or(rank(a)-rank(b), a.entry.Heartbeat.Compare(b.entry.Heartbeat))
-	})
-	return calls[:min(len(calls), callsPerLook)]
-}
-
-// act carries out the verdicts. One that fails is reached again at the next look.
-func (g *Gate) act(ctx context.Context, launches []*launch) error {
+// act carries out the verdicts, and notes in each launch's entry what was done.
+// A verdict that fails is reached again at the next look.
+func (g *Gate) act(ctx context.Context, launches []admission.Launch) error {
 	ctx, cancel := g.env.Clock.WithTimeout(ctx, 8*time.Second)
 	defer cancel()
 	var joined []events.Detail
-	for _, l := range launches {
-		if l.verdict == announce || l.verdict == admit && l.entry.Announced.IsZero() && l.node != nil {
-			l.entry.Announced = g.env.Clock.Now()
-			joined = append(joined, events.NodeJoined{Cluster: g.env.Cluster(), Group: l.group.Name, Instance: l.member.ID, Node: l.node.Name})
+	for i, l := range launches {
+		if l.NeedsAnnouncement() {
+			launches[i].Entry.Announced = g.env.Clock.Now()
+			joined = append(joined, events.NodeJoined{Cluster: g.env.Cluster(), Group: l.Group.Name, Instance: l.Member.ID, Node: l.Node.Name})
 		}
 	}
 	const inFlight = 8
-	calls := due(launches, g.env.Clock.Now())
-	answered := g.env.Clock.Each(len(calls), inFlight, func(i int) error { return g.answer(ctx, calls[i]) })
-	return errors.Join(answered, events.Publish(ctx, g.bus, joined...))
+	due := admission.Due(launches, g.env.Clock.Now())
+	answerErr := g.env.Clock.Each(len(due), inFlight, func(i int) error { return g.answer(ctx, due[i]) })
+	return errors.Join(answerErr, events.Publish(ctx, g.bus, joined...))
 }
 
-func (g *Gate) answer(ctx context.Context, l *launch) error {
-	action := hook.Action{Group: l.group.Name, Hook: names.LaunchHook, Instance: l.member.ID}
-	if l.verdict == admit {
-		return g.admit(ctx, l, action)
+func (g *Gate) answer(ctx context.Context, l *admission.Launch) error {
+	switch l.Verdict {
+	case admission.Admit:
+		return g.admit(ctx, l)
+	case admission.Abandon:
+		return g.abandon(ctx, l)
 	}
-	// Before an instance is blamed, this also shows that the hook is ours to answer.
-	active, err := action.Heartbeat(ctx, g.scaling)
+	_, err := g.heartbeat(ctx, l)
+	return err
+}
+
+func actionOf(l *admission.Launch) hook.Action {
+	return hook.Action{Group: l.Group.Name, Hook: names.LaunchHook, Instance: l.Member.ID}
+}
+
+// heartbeat reports whether drover's hook still holds the instance.
+func (g *Gate) heartbeat(ctx context.Context, l *admission.Launch) (bool, error) {
+	active, err := actionOf(l).Heartbeat(ctx, g.scaling)
 	if err != nil {
+		return false, err
+	}
+	l.Entry.Heartbeat = g.env.Clock.Now()
+	l.Entry.Done = !active
+	return active, nil
+}
+
+// complete reports whether it was this call that ended the hook.
+func (g *Gate) complete(ctx context.Context, l *admission.Launch, result hook.Result) (bool, error) {
+	active, err := actionOf(l).Complete(ctx, g.scaling, result)
+	l.Entry.Done = err == nil
+	return active, err
+}
+
+func (g *Gate) admit(ctx context.Context, l *admission.Launch) error {
+	if leftover, found := l.LeftoverDrain(); found {
+		_, err := g.kube.PatchNode(ctx, l.Node, leftover.Undo)
+		if err != nil {
+			return err
+		}
+	}
+	completed, err := g.complete(ctx, l, hook.Continue)
+	if !completed {
 		return err
 	}
-	l.entry.Heartbeat, l.entry.Done = g.env.Clock.Now(), !active
-	if l.verdict == abandon && active {
-		return g.abandon(ctx, l, action)
+	if l.Node != nil && kube.Ready(l.Node) {
+		g.env.Log.Info(l.Node.Name+": Ready, so its instance enters service", "group", l.Group.Name)
+	} else {
+		g.env.Log.Warn(l.Member.ID+": enters service unchecked", "group", l.Group.Name)
 	}
 	return nil
 }
 
-func (g *Gate) admit(ctx context.Context, l *launch, action hook.Action) error {
-	if l.node != nil {
-		// A node that comes back from a warm pool was drained on its way there.
-		if s := drain.StatusOf(l.node); s.HookWaiting && s.Phase != drain.Draining {
-			if _, err := g.kube.PatchNode(ctx, l.node, s.Undo); err != nil {
-				return err
-			}
-		}
+func (g *Gate) abandon(ctx context.Context, l *admission.Launch) error {
+	// Before an instance is blamed, a heartbeat shows that it is drover's hook that holds it.
+	active, err := g.heartbeat(ctx, l)
+	if !active {
+		return err
 	}
-	active, err := action.Complete(ctx, g.scaling, hook.Continue)
-	switch l.entry.Done = err == nil; {
-	case !active:
-	case l.node != nil && kube.Ready(l.node):
-		g.env.Log.Info(l.node.Name+": Ready, so its instance enters service", "group", l.group.Name)
-	default:
-		g.env.Log.Warn(l.member.ID+": enters service unchecked", "group", l.group.Name)
-	}
-	return err
-}
-
-func (g *Gate) abandon(ctx context.Context, l *launch, action hook.Action) error {
-	err := drain.FailedJoins.Update(ctx, g.table, l.member.ID, func(failure *drain.FailedJoin) error {
-		*failure = drain.FailedJoin{Group: l.group.Name, Instance: l.member.ID, Template: l.member.Template, At: g.env.Clock.Now(), Registered: l.node != nil}
+	err = drain.FailedJoins.Update(ctx, g.table, l.Member.ID, func(failure *drain.FailedJoin) error {
+		*failure = drain.FailedJoin{Group: l.Group.Name, Instance: l.Member.ID, Template: l.Member.Template, At: g.env.Clock.Now(), Registered: l.Node != nil}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	active, err := action.Complete(ctx, g.scaling, hook.Abandon)
-	if l.entry.Done = err == nil; !active {
+	completed, err := g.complete(ctx, l, hook.Abandon)
+	if !completed {
 		return err
 	}
-	message := fmt.Sprintf("abandoned, as it did not become a Ready node within %s", l.group.Spec.Rollout.JoinTimeout)
-	g.env.Log.Warn(l.member.ID+": "+message, "group", l.group.Name)
+	message := fmt.Sprintf("abandoned, as it did not become a Ready node within %s", l.Group.Spec.Rollout.JoinTimeout)
+	g.env.Log.Warn(l.Member.ID+": "+message, "group", l.Group.Name)
 	metric.Put(g.env, metric.FailedJoins, 1)
-	return g.table.Audit(ctx, state.Entry{Actor: "lifecycle", Group: l.group.Name, Instance: l.member.ID, Message: message})
+	return g.table.Audit(ctx, state.Entry{Actor: "lifecycle", Group: l.Group.Name, Instance: l.Member.ID, Message: message})
 }

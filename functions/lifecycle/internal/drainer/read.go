@@ -1,0 +1,85 @@
+package drainer
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nodedrover/drover/functions/lifecycle/internal/drainstep"
+	"github.com/nodedrover/drover/shared/aws/instance"
+	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/drain"
+)
+
+// findNodes returns the jobs' Nodes by instance id. A task that has no name for its Node
+// gets the instance's private DNS name as a guess, and keeps it for its later looks.
+func (d *Drainer) findNodes(ctx context.Context, jobs []*drainstep.Job) (map[string]*corev1.Node, error) {
+	ctx, cancel := d.env.Clock.WithTimeout(ctx, callLimit)
+	defer cancel()
+	var unnamed []string
+	for _, j := range jobs {
+		if j.Task.Node == "" {
+			unnamed = append(unnamed, j.Task.Instance)
+		}
+	}
+	guesses := d.privateDNSNames(ctx, unnamed)
+	lookups := make([]kube.Lookup, len(jobs))
+	for i, j := range jobs {
+		if j.Task.Node == "" {
+			j.Task.Node = guesses[j.Task.Instance]
+		}
+		lookups[i] = kube.Lookup{Instance: j.Task.Instance, Name: j.Task.Node}
+	}
+	return d.kube.FindNodes(ctx, lookups...)
+}
+
+// privateDNSNames gives EC2 little time and ignores its failures, because a name only
+// saves listing every Node.
+func (d *Drainer) privateDNSNames(ctx context.Context, ids []string) map[string]string {
+	ctx, cancel := d.env.Clock.WithTimeout(ctx, time.Second)
+	defer cancel()
+	described, _ := instance.ByID(ctx, d.ec2, ids...)
+	byID := map[string]string{}
+	for _, i := range described {
+		byID[i.ID] = i.PrivateDNS
+	}
+	return byID
+}
+
+// readBalancers looks for one Service that routes to nodes, and then for one node to serve it.
+func (d *Drainer) readBalancers(ctx context.Context) drainstep.Balancers {
+	routed, err := anyItem(ctx, d.kube.Core.Services("").List, metav1.ListOptions{}, drainstep.RoutesToNodes)
+	if !routed {
+		return drainstep.Balancers{Err: err}
+	}
+	staying := metav1.ListOptions{LabelSelector: "!" + drain.Label + ",!" + corev1.LabelNodeExcludeBalancers, Limit: 20}
+	served, err := anyItem(ctx, d.kube.Core.Nodes().List, staying, drainstep.CanServe)
+	return drainstep.Balancers{Leave: served, Err: err}
+}
+
+// anyItem reports whether an item of a list matches, and reads no page after the first match.
+func anyItem[T any, P kube.Page](ctx context.Context, list func(context.Context, metav1.ListOptions) (P, error), options metav1.ListOptions, matches func(*T) bool) (bool, error) {
+	found := false
+	err := kube.Visit(ctx, list, options, func(item *T) error {
+		found = matches(item)
+		if found {
+			return kube.Stop
+		}
+		return nil
+	})
+	return found, err
+}
+
+func (d *Drainer) readAttachments(ctx context.Context) drainstep.Attachments {
+	byNode := map[string]string{}
+	err := kube.Visit(ctx, d.kube.Storage.VolumeAttachments().List, metav1.ListOptions{}, func(attachment *storagev1.VolumeAttachment) error {
+		if name := attachment.Spec.Source.PersistentVolumeName; name != nil {
+			byNode[attachment.Spec.NodeName] = *name
+		}
+		return nil
+	})
+	return drainstep.Attachments{ByNode: byNode, Err: err}
+}

@@ -1,0 +1,111 @@
+package drainstep
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/klog/v2"
+
+	"github.com/nodedrover/drover/functions/lifecycle/internal/evict"
+	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/drain"
+)
+
+// A round is what a Job has read and decided since RoundStarted.
+type round struct {
+	pods        []*corev1.Pod
+	attachments Attachments
+	// plan is the decision behind the round's evictions, and late says that it was made past the deadline.
+	plan evict.Step
+	late bool
+	// blocker is the one that RecordingBlocker is writing.
+	blocker drain.Blocker
+}
+
+// stepRound serves LeavingBalancers, Evicting and WaitingForVolumes. Each round reads the
+// pods again, so it is they that decide between the last two.
+func (j *Job) stepRound(seen Observation, now time.Time) Effect {
+	switch seen := seen.(type) {
+	case RoundStarted:
+		j.round = round{}
+		// Past the deadline this round ends the drain, which a lagging cache must not decide.
+		return ReadPods{Cached: now.Before(j.status().Deadline)}
+	case PodsRead:
+		return j.podsRead(seen, now)
+	case SharedReads:
+		j.round.attachments = seen.Attachments
+		if j.NeedsBalancers() && !j.Empty(now) {
+			return j.leaveBalancers(seen.Balancers, now)
+		}
+		return j.actOnPods(now)
+	case PodsEvicted:
+		return j.podsEvicted(seen, now)
+	case deletionsReported:
+		return j.judgeProgress(seen.Outcome, seen.Err, now)
+	case StatusWritten:
+		if j.State == LeavingBalancers {
+			return j.balancersLeft(seen, now)
+		}
+		return j.afterWrite(seen, WaitingForVolumes)
+	}
+	panic(fmt.Sprintf("drainstep: a job that is %s does not wait for %T", j.State, seen))
+}
+
+func (j *Job) podsRead(seen PodsRead, now time.Time) Effect {
+	if seen.Err != nil {
+		return j.fail(seen.Err)
+	}
+	since := j.status().Since
+	j.round.pods = slices.DeleteFunc(slices.Clone(seen.Pods), func(pod *corev1.Pod) bool {
+		return isReplacement(pod, since)
+	})
+	if seen.Cached && j.Empty(now) {
+		// The cache may lag, so only a consistent read shows that a node is empty.
+		return ReadPods{}
+	}
+	return nil
+}
+
+// isReplacement reports whether a pod came to the node in spite of the cordon. The drain
+// leaves such a pod alone, because each eviction would only bring another.
+func isReplacement(pod *corev1.Pod, drainStart time.Time) bool {
+	created := pod.CreationTimestamp.Time
+	// Creation times are in whole seconds, and a DaemonSet can replace its pod within the drain's first.
+	if kube.DaemonSetOf(pod) != "" && !created.Before(drainStart.Truncate(time.Second)) {
+		return true
+	}
+	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+	return created.After(drainStart) && schedulinghelpers.TolerationsTolerateTaint(klog.Background(), pod.Spec.Tolerations, &cordon, true)
+}
+
+// Empty reports whether the pods that the Job has read in this round leave nothing to wait
+// for. The round's SharedReads needs Attachments only if one of its Jobs is empty.
+func (j *Job) Empty(now time.Time) bool { return len(j.decide(now).Left) == 0 }
+
+func (j *Job) decide(now time.Time) evict.Step {
+	return evict.Decide(j.status(), kube.Ready(j.Node), j.round.pods, now)
+}
+
+// actOnPods enters Evicting or WaitingForVolumes.
+func (j *Job) actOnPods(now time.Time) Effect {
+	if j.Empty(now) {
+		return j.waitForVolumes(now)
+	}
+	return j.evictPods(now)
+}
+
+// nextLook returns when to look again: after the pause, unless one of the wakes comes sooner.
+// The pause is capped at three seconds, and that cap grows by a second for each minute of waiting.
+func nextLook(now time.Time, pause, waited time.Duration, wakes ...time.Time) time.Time {
+	const longestPause = 15 * time.Second
+	next := now.Add(min(pause, 3*time.Second+waited/60, longestPause))
+	for _, wake := range wakes {
+		if wake.After(now) && wake.Before(next) {
+			next = wake
+		}
+	}
+	return next
+}
