@@ -177,7 +177,8 @@ func TestAnEventThatFailsIsOnlyLogged(t *testing.T) {
 	if err := c.requester().Request(t.Context(), voluntary("groups", time.Hour), newNode()); err != nil {
 		t.Errorf("got %v, want no error", err)
 	}
-	if got, want := c.log.String(), "cannot record an event"; !strings.Contains(got, want) {
+	const want = "cannot record an event"
+	if got := c.log.String(); !strings.Contains(got, want) {
 		t.Errorf("got the log %q, want %q in it", got, want)
 	}
 }

@@ -78,7 +78,8 @@ func TestWriteKeepsTheMarksInStepWithThePhase(t *testing.T) {
 func TestWriteExcludesOnlyWhenTheStatusSaysSo(t *testing.T) {
 	node := newNode()
 	drain.Status{Phase: drain.Draining}.Write(node)
-	if got, want := marksOf(node), (marks{Cordon: true, Label: true}); got != want {
+	want := marks{Cordon: true, Label: true}
+	if got := marksOf(node); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -103,7 +103,8 @@ func TestCheckingHook(t *testing.T) {
 			if !errors.Is(d.job.Err, test.wantErr) {
 				t.Errorf("got the error %v, want %v", d.job.Err, test.wantErr)
 			}
-			if got, want := d.job.Task.Heartbeat.Equal(d.now), test.answer.Err == nil; got != want {
+			want := test.answer.Err == nil
+			if got := d.job.Task.Heartbeat.Equal(d.now); got != want {
 				t.Errorf("the heartbeat was noted: got %t, want %t", got, want)
 			}
 		})

@@ -114,7 +114,8 @@ func TestLeavingBalancers(t *testing.T) {
 				d.see(test.written)
 			}
 			d.expect(t, test.want)
-			if got, want := !d.job.Task.ReachedNode(), test.want == "Pausing"; got != want {
+			want := test.want == "Pausing"
+			if got := !d.job.Task.ReachedNode(); got != want {
 				t.Errorf("the next invocation repeats this step: got %t, want %t", got, want)
 			}
 		})

@@ -71,7 +71,8 @@ func TestWaitingInPool(t *testing.T) {
 }
 
 func TestUnfinished(t *testing.T) {
-	const young, old = 45 * time.Second, 46 * time.Second
+	const young = 45 * time.Second
+	const old = young + time.Second
 	node := func(instance string, phase drain.Phase, hookWaiting bool, age time.Duration) []*corev1.Node {
 		status := drain.Status{Phase: phase, HookWaiting: hookWaiting, Generation: lt.At(-age).UnixMilli()}
 		return []*corev1.Node{lt.Node(instance, lt.WithDrain(status))}
