@@ -103,13 +103,7 @@ func Protection(node *corev1.Node, pods []*corev1.Pod) string {
 // Emptied reports whether a Node's drain leaves nothing to lose.
 func Emptied(node *corev1.Node) bool {
 	status := drain.StatusOf(node)
-	switch status.Phase {
-	case drain.Drained:
-		// If somebody has uncordoned the node since, it may have new pods.
-		return node.Spec.Unschedulable
-	case drain.TimedOut:
-		// A dead kubelet never confirms that its pods have exited, so there it is enough to evict them.
-		return status.Blocker.Cause == drain.Exiting && !kube.Ready(node)
-	}
-	return false
+	// A dead kubelet never confirms that its pods have exited, so there it is enough to evict them.
+	onlyExitsLeft := status.Phase == drain.TimedOut && status.Blocker.Cause == drain.Exiting
+	return status.StillDrained(node) || (onlyExitsLeft && !kube.Ready(node))
 }
