@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/internal/goldentest"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
@@ -23,7 +24,7 @@ func Follow(t *testing.T, w *World) *Sequence {
 	s := &Sequence{World: w}
 	t.Cleanup(func() {
 		if !t.Failed() {
-			compare(t, s.lines)
+			goldentest.Compare(t, s.lines)
 		}
 	})
 	return s

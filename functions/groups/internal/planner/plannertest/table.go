@@ -10,6 +10,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/planner"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/functions/internal/goldentest"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
@@ -54,7 +55,7 @@ func Run(t *testing.T, cases []Case) {
 		lines = append(lines, describe(w.Stored, plan, reads)...)
 		lines = append(lines, "")
 	}
-	compare(t, lines)
+	goldentest.Compare(t, lines)
 }
 
 func summarize(before groupstate.State, plan planner.Plan) string {

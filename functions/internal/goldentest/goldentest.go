@@ -1,4 +1,5 @@
-package plannertest
+// Package goldentest compares what a test produced with a file in its testdata.
+package goldentest
 
 import (
 	"flag"
@@ -10,10 +11,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files with what the planner decides now")
+var update = flag.Bool("update", false, "rewrite the golden files in testdata")
 
-// compare checks the lines against the test's golden file.
-func compare(t *testing.T, lines []string) {
+// Compare checks the lines against the golden file that is named after the test.
+// With -update it rewrites that file first.
+func Compare(t *testing.T, lines []string) {
 	t.Helper()
 	path := filepath.Join("testdata", strings.TrimPrefix(t.Name(), "Test")+".golden")
 	got := strings.Join(lines, "\n") + "\n"
@@ -30,6 +32,6 @@ func compare(t *testing.T, lines []string) {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(strings.Split(string(want), "\n"), strings.Split(got, "\n")); diff != "" {
-		t.Errorf("the decisions differ from %s (-want +got). If that is meant, run the test with -update.\n%s", path, diff)
+		t.Errorf("%s differs (-want +got). If that is meant, run the test with -update.\n%s", path, diff)
 	}
 }
