@@ -46,9 +46,10 @@ func (s Stage) Known() bool {
 // A Disruption takes one instance out of its group, by choice and drained.
 type Disruption struct {
 	Instance string `json:"instance"`
-	Reason   Reason `json:"purpose"`
-	Stage    Stage  `json:"stage"`
-	Message  string `json:"reason,omitzero"`
+	// Mind the stored names: Reason is "purpose", and Message, which is for people, is "reason".
+	Reason  Reason `json:"purpose"`
+	Stage   Stage  `json:"stage"`
+	Message string `json:"reason,omitzero"`
 	// Began is when it was chosen, and Since when it reached its stage.
 	Began time.Time `json:"began"`
 	Since time.Time `json:"since"`

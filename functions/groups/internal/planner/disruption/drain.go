@@ -76,17 +76,23 @@ func (r *disrupter) mayDrain(l leaver) result.Result {
 	if l.policy.waitsBehindStuck && slices.ContainsFunc(r.State.Disruptions, isStuck) {
 		return result.WaitQuietly(result.BehindStuckDrain)
 	}
-	pods, known := r.Read.Pods(l.node)
+	pods, protection := unprotected(r.Draft, l.node)
+	if protection.Stops() || !l.policy.needsRoom {
+		return protection
+	}
+	return r.findRoom(l.node, pods)
+}
+
+// unprotected returns a node's pods, and goes on unless do-not-disrupt protects the node.
+func unprotected(d *draft.Draft, node *corev1.Node) ([]*corev1.Pod, result.Result) {
+	pods, known := d.Read.Pods(node)
 	if !known {
-		return result.Unread()
+		return nil, result.Unread()
 	}
-	if protection := members.Protection(l.node, pods); protection != "" {
-		return result.Block(result.DoNotDisrupt, "%s", protection)
+	if protection := members.Protection(node, pods); protection != "" {
+		return pods, result.Block(result.DoNotDisrupt, "%s", protection)
 	}
-	if l.policy.needsRoom {
-		return r.findRoom(l.node, pods)
-	}
-	return result.GoOn()
+	return pods, result.GoOn()
 }
 
 // giveUpIfBlocked drops the disruption in place of a blocker, if its policy says so.

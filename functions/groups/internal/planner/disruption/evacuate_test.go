@@ -57,6 +57,11 @@ func TestEvacuating(t *testing.T) {
 			w.Cluster.Status = "UPDATING"
 			w.Refreshing = true
 		}},
+		{Name: "nor for a rollout, whatever the mode", Manifest: "rollout: {mode: report}", Want: "i-1 waiting", Given: func(w *world) {
+			retiring(w, week, "i-1")
+			w.Stored.Unconfirmed = true
+			w.QuarantineImage("ami-1")
+		}},
 		{Name: "not while the group cannot launch", Code: result.ProcessSuspended, Given: func(w *world) {
 			retiring(w, week, "i-1")
 			w.Suspend("Launch")

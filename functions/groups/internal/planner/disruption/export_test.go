@@ -3,30 +3,44 @@ package disruption
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
-	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 // AddExpiry adds the row and the detector of the example in docs/source.md, for one test.
-func AddExpiry(t *testing.T, expired func(*draft.Draft) []string) {
+func AddExpiry(t *testing.T, maxAge time.Duration) {
+	tooOld := func(d *draft.Draft) ([]candidate, result.Result) {
+		nodes, known := d.Read.Nodes()
+		if !known {
+			return nil, result.Unread()
+		}
+		var old []candidate
+		for _, member := range d.Group.Members {
+			// The row does not force, so the deadline must change nothing.
+			if node := nodes[member.ID]; node != nil && d.Since(node.CreationTimestamp.Time) > maxAge {
+				old = append(old, candidate{instance: member.ID, message: "it is too old", note: "replacing " + member.ID + ", which is too old", deadline: d.Now})
+			}
+		}
+		return old, result.GoOn()
+	}
+	addRow(t, tooOld)
+}
+
+// AddRepair is AddExpiry for a detector that names one instance, and reads nothing.
+func AddRepair(t *testing.T, instance string) {
+	addRow(t, func(*draft.Draft) ([]candidate, result.Result) {
+		return []candidate{{instance: instance}}, result.GoOn()
+	})
+}
+
+func addRow(t *testing.T, detect func(*draft.Draft) ([]candidate, result.Result)) {
 	before := policies
 	t.Cleanup(func() { policies = before })
 	policies = append(slices.Clone(policies), policy{
-		reason: groupstate.Reason("expired"), capacity: replaceFirst,
+		reason: "expired", capacity: replaceFirst, detect: detect,
 		obeysPause: true, obeysWindows: true, obeysAlarms: true, needsQuietCluster: true,
-		needsCapacity: always, needsRoom: true,
-		detect: func(d *draft.Draft) ([]candidate, result.Result) {
-			var candidates []candidate
-			for _, id := range expired(d) {
-				candidates = append(candidates, candidate{instance: id, message: "it is too old", note: "replacing instance " + id + ", which is too old"})
-			}
-			// The row does not force, so a deadline must change nothing.
-			for i := range candidates {
-				candidates[i].deadline = d.Now
-			}
-			return candidates, result.GoOn()
-		},
+		needsCapacity: always, needsRoom: true, waitsBehindStuck: true,
 	})
 }

@@ -26,7 +26,7 @@ var policies = []policy{
 	},
 	{
 		// EC2 will take these whatever drover does, so a pause or an alarm does not hold them.
-		reason: groupstate.Evacuated, capacity: replaceFirst, detect: announcedByEC2,
+		reason: groupstate.Evacuated, capacity: replaceFirst, detect: announcedByEC2, cannotWait: true,
 		obeysWindows:  true,
 		needsCapacity: always, needsRoom: true, forcedNearDeadline: true,
 	},
@@ -50,6 +50,9 @@ type policy struct {
 	// detect finds the instances that should leave. StartDetected then takes them
 	// through the gates, a batch at a time. It is nil where other code calls Begin.
 	detect func(*draft.Draft) ([]candidate, result.Result)
+	// cannotWait is for a detector whose instances will be lost anyway. Any other's are
+	// replaced only in a group that gate.Settled passes, and only if nothing protects them.
+	cannotWait bool
 
 	// These gates apply before a disruption starts.
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/disruption"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
@@ -37,26 +38,26 @@ func TestEachReasonHasItsGates(t *testing.T) {
 		stage groupstate.Stage
 		given func(*world)
 		// want is by reason: outdated, evacuated, removed, surplus.
-		want [4]string
+		want []string
 	}{
-		{"paused", groupstate.Waiting, func(w *world) { w.Stored.Paused = true }, [4]string{"", drains, drains, drains}},
-		{"another node is down", groupstate.Waiting, func(w *world) { w.NotReady("i-2") }, [4]string{"", "", drains, ""}},
-		{"both are down", groupstate.Waiting, func(w *world) { w.NotReady("i-1", "i-2") }, [4]string{"", "", drains, drains}},
-		{"maxDisrupted is reached", groupstate.Waiting, func(w *world) { w.DrainsAllowed = 0 }, [4]string{}},
-		{"do-not-disrupt", groupstate.Waiting, func(w *world) { w.Protect("i-1") }, [4]string{"", "", "i-1 over", ""}},
-		{"a volume has no room", groupstate.Waiting, func(w *world) { tiePod(w, "i-1", "db") }, [4]string{"", "", drains, ""}},
-		{"another drain is stuck", groupstate.Waiting, func(w *world) { replaced(w, "i-2", groupstate.Stuck) }, [4]string{"", drains, drains, drains}},
+		{"paused", groupstate.Waiting, func(w *world) { w.Stored.Paused = true }, []string{"", drains, drains, drains}},
+		{"another node is down", groupstate.Waiting, func(w *world) { w.NotReady("i-2") }, []string{"", "", drains, ""}},
+		{"both are down", groupstate.Waiting, func(w *world) { w.NotReady("i-1", "i-2") }, []string{"", "", drains, drains}},
+		{"maxDisrupted is reached", groupstate.Waiting, func(w *world) { w.DrainsAllowed = 0 }, []string{"", "", "", ""}},
+		{"do-not-disrupt", groupstate.Waiting, func(w *world) { w.Protect("i-1") }, []string{"", "", "i-1 over", ""}},
+		{"a volume has no room", groupstate.Waiting, func(w *world) { tiePod(w, "i-1", "db") }, []string{"", "", drains, ""}},
+		{"another drain is stuck", groupstate.Waiting, func(w *world) { replaced(w, "i-2", groupstate.Stuck) }, []string{"", drains, drains, drains}},
 		{
 			"the drain timed out", groupstate.Draining,
 			func(w *world) {
 				w.SetDrain("i-1", drain.Status{Phase: drain.TimedOut, Blocker: plannertest.Budget(w.Now)})
 			},
-			[4]string{"i-1 stuck", "i-1 stuck", "i-1 over; CancelDrain i-1", "i-1 stuck"},
+			[]string{"i-1 stuck", "i-1 stuck", "i-1 over; CancelDrain i-1", "i-1 stuck"},
 		},
 		{
 			"the node is empty", groupstate.Draining,
 			func(w *world) { w.SetDrain("i-1", drain.Status{Phase: drain.Drained}) },
-			[4]string{"i-1 terminating; Terminate i-1", "i-1 terminating; Terminate i-1", "i-1 terminating; Terminate i-1 and decrement", "i-1 terminating; Terminate i-1 and decrement"},
+			[]string{"i-1 terminating; Terminate i-1", "i-1 terminating; Terminate i-1", "i-1 terminating; Terminate i-1 and decrement", "i-1 terminating; Terminate i-1 and decrement"},
 		},
 	} {
 		for i, reason := range reasons {
@@ -103,20 +104,11 @@ func TestAReasonWithNoPolicyMayNotStart(t *testing.T) {
 	}
 }
 
-// expireTheFirstThree makes a new reason of the instances that a group starts with.
-func expireTheFirstThree(t *testing.T) {
-	disruption.AddExpiry(t, func(d *draft.Draft) (ids []string) {
-		for _, member := range d.Group.Members {
-			if member.ID <= "i-3" && !d.Now.Before(plannertest.Start) {
-				ids = append(ids, member.ID)
-			}
-		}
-		return ids
-	})
-}
+// maxAge is less than the age of the instances that a group starts with.
+const maxAge = 12 * time.Hour
 
 func TestANewReasonNeedsOnlyARowAndADetector(t *testing.T) {
-	expireTheFirstThree(t)
+	disruption.AddExpiry(t, maxAge)
 	s := plannertest.Follow(t, plannertest.New(t, "rollout: {batch: 2}"))
 	s.UntilStage("i-1", groupstate.Draining)
 	s.Ask(intent.Intent{Kind: intent.Pause})
@@ -133,7 +125,7 @@ func TestANewReasonNeedsOnlyARowAndADetector(t *testing.T) {
 }
 
 func TestANewReasonPassesTheGatesOfItsRow(t *testing.T) {
-	expireTheFirstThree(t)
+	disruption.AddExpiry(t, maxAge)
 	plannertest.Run(t, []plannertest.Case{
 		{Name: "all are open", Want: "i-1 waiting", Given: func(*world) {}},
 		{Name: "paused", Code: result.Paused, Given: func(w *world) { w.Stored.Paused = true }},
@@ -141,11 +133,40 @@ func TestANewReasonPassesTheGatesOfItsRow(t *testing.T) {
 		{Name: "an alarm", Manifest: "rollout: {alarms: [errors]}", Code: result.AlarmFiring, Given: func(w *world) { w.Alarms["errors"] = "ALARM" }},
 		{Name: "a control plane update", Code: result.ClusterUpdating, Given: func(w *world) { w.Cluster.Status = "UPDATING" }},
 		{Name: "an instance refresh", Code: result.InstanceRefresh, Given: func(w *world) { w.Refreshing = true }},
+		{Name: "report mode", Manifest: "rollout: {mode: report}", Code: result.GroupUnsettled, Given: func(*world) {}},
+		{Name: "a rollout's bake", Code: result.GroupUnsettled, Given: func(w *world) {
+			w.Promote(plannertest.Template(2)).Batches = 1
+			w.Grow(1)
+		}},
+		{Name: "a quarantined image", Code: result.GroupUnsettled, Given: func(w *world) { w.QuarantineImage("ami-1") }},
+		{Name: "a protected node is passed over", Want: "i-2 waiting", Code: result.DoNotDisrupt, Given: func(w *world) { w.Protect("i-1") }},
+		{Name: "one whose pods cannot be read keeps its place", Code: result.FactUnread, Given: func(w *world) { w.UnreadablePods = []string{"i-1"} }},
 		{Name: "a release calls it off", Want: "i-1 returning; ExitStandby i-1", Given: func(w *world) {
 			replaced(w, "i-1", groupstate.Waiting).Reason = "expired"
 			w.Spec = nil
 		}},
 	})
+}
+
+func TestADetectorNeedNotReadTheNodes(t *testing.T) {
+	for name, c := range map[string]struct {
+		given func(*world)
+		want  int
+	}{
+		"its instance has no Node": {func(w *world) { delete(w.Nodes, "i-1") }, 1},
+		"the Nodes cannot be read": {func(w *world) { w.Unreadable = []facts.Need{facts.NeedNodes} }, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := plannertest.New(t, "")
+			disruption.AddRepair(t, "i-1")
+			c.given(w)
+			d := draft.New(w.Informed())
+			disruption.StartDetected(d)
+			if got := len(d.State.Disruptions); got != c.want {
+				t.Errorf("got %d disruptions, want %d", got, c.want)
+			}
+		})
+	}
 }
 
 func TestWaiversLiftOnlyTheirOwnGates(t *testing.T) {

@@ -117,34 +117,61 @@ func startBatch(d *draft.Draft, p policy, candidates []candidate) result.Result 
 	if len(candidates) == 0 || d.State.Unwind != nil || d.State.Disrupting(p.reason) {
 		return result.GoOn()
 	}
+	if !p.cannotWait {
+		if r := gate.Settled(d); r.Stops() {
+			return r
+		}
+	}
 	// The window is judged for each candidate below.
 	if r := MayStart(d, p.reason, Waiver{Windows: true}); r.Stops() {
 		return r
 	}
-	places, all := MayEnterStandby(d)
+	places, r := MayEnterStandby(d)
 	places = min(places, BatchSize(d))
 	window := result.GoOn()
 	if p.obeysWindows {
 		window = gate.WindowOpen(d)
 	}
-	heldByWindow := false
+	// Only the last reason to pass a candidate over is reported, as there may be thousands.
+	var passedOver result.Result
 	for _, c := range candidates {
 		member, _ := d.Group.Member(c.instance)
 		if places == 0 || !member.InService() {
 			continue
 		}
-		if window.Stops() && !c.urgent {
-			heldByWindow = true
+		if held := holds(d, p, c, window); held.Stops() {
+			passedOver = held
+			if held.Has(result.FactUnread) {
+				places-- // It may yet take this place, and the others' pods need not be read.
+			}
 			continue
 		}
 		places--
 		Begin(d, groupstate.Disruption{Instance: c.instance, Reason: p.reason, Message: c.message})
 		d.Note("%s", c.note)
 	}
-	if heldByWindow {
-		return all.And(window)
+	return r.And(passedOver)
+}
+
+// holds says why a candidate must be passed over. A protected node would otherwise
+// sit in Standby, out of its load balancers, for as long as its drain is blocked.
+func holds(d *draft.Draft, p policy, c candidate, window result.Result) result.Result {
+	if window.Stops() && !c.urgent {
+		return window
 	}
-	return all
+	if p.cannotWait {
+		return result.GoOn()
+	}
+	nodes, known := d.Read.Nodes()
+	if !known {
+		return result.Unread()
+	}
+	node := nodes[c.instance]
+	if node == nil {
+		return result.GoOn()
+	}
+	_, r := unprotected(d, node)
+	return r
 }
 
 // deadlineIsNear reports whether only a forced drain, and an hour to spare, still fit before the deadline.

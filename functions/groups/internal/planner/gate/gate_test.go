@@ -9,6 +9,8 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/image/quarantine"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 type world = plannertest.World
@@ -57,6 +59,34 @@ func TestEachGateStopsForItsOwnReason(t *testing.T) {
 		}
 		if got.Kind != c.kind || got.Code != c.code {
 			t.Errorf("%s: got %v, want %s %s", c.name, r.Conditions, c.kind, c.code)
+		}
+	}
+}
+
+func TestSettled(t *testing.T) {
+	other := plannertest.Template(2)
+	for name, c := range map[string]struct {
+		given func(*world)
+		want  bool
+	}{
+		"at rest":                    {func(w *world) { w.QuarantineImage("ami-2") }, true},
+		"on its owner's templates":   {func(w *world) { w.Stored.Live = groupstate.LaunchSpec{} }, true},
+		"in promote mode":            {func(w *world) { w.Spec.Rollout.Mode = config.ModePromote }, false},
+		"in a rollout":               {func(w *world) { w.Stored.Run = &groupstate.Run{} }, false},
+		"after an aborted promotion": {func(w *world) { w.Stored.Unconfirmed = true }, false},
+		"with templates pending":     {func(w *world) { w.Stored.Pending = w.LaunchSpec(other) }, false},
+		"repointed":                  {func(w *world) { w.PointAt(other.Ref()) }, false},
+		"with a node leaving":        {func(w *world) { w.Disrupt("i-1", groupstate.Evacuated, groupstate.Waiting) }, false},
+		"on a quarantined image":     {func(w *world) { w.QuarantineImage("ami-1") }, false},
+		"or one that may be":         {func(w *world) { w.Unreadable = []facts.Need{facts.NeedQuarantine} }, false},
+		"on a template just condemned": {func(w *world) {
+			w.Stored.Outbox.Condemned = []groupstate.Condemnation{{Entry: quarantine.Entry{Kind: quarantine.Template, ID: "hash-1"}}}
+		}, false},
+	} {
+		w := plannertest.New(t, "")
+		c.given(w)
+		if got := !gate.Settled(draft.New(w.Informed())).Stops(); got != c.want {
+			t.Errorf("%s: got %t, want %t", name, got, c.want)
 		}
 	}
 }

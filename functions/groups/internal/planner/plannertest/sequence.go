@@ -76,6 +76,7 @@ func (s *Sequence) decide() {
 	s.t.Helper()
 	before := s.Stored
 	at := spellTime(s.Now)
+	failedBefore := len(s.FailedJoins)
 	plan := s.step()
 	var news []string
 	if plan.State.Phase != before.Phase {
@@ -97,6 +98,9 @@ func (s *Sequence) decide() {
 	for _, line := range news {
 		s.lines = append(s.lines, fmt.Sprintf("%-9s%s", at, line))
 		at = ""
+	}
+	for _, failed := range s.FailedJoins[failedBefore:] {
+		s.Say("the group launched " + failed.Instance + ", which did not join")
 	}
 }
 

@@ -40,6 +40,8 @@ const (
 	AlarmFiring      Code = "AlarmFiring"
 	AlarmMissing     Code = "AlarmMissing"
 	ProcessSuspended Code = "ProcessSuspended"
+	// GroupUnsettled holds replacements that can wait for a rollout, or for trust in the templates.
+	GroupUnsettled Code = "GroupUnsettled"
 	// VersionSkew is a kubelet that the control plane would not accept.
 	VersionSkew Code = "VersionSkew"
 )

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
 	"github.com/nodedrover/drover/shared/image/ami"
 	"github.com/nodedrover/drover/shared/image/quarantine"
 	"github.com/nodedrover/drover/shared/platform/names"
@@ -42,7 +43,7 @@ func withdrawQuarantinedImages(d *draft.Draft, current groupstate.LaunchSpec) {
 	if len(d.State.Published) == 0 {
 		return
 	}
-	set, known := readQuarantine(d)
+	set, known := gate.Quarantine(d)
 	if !known {
 		return
 	}

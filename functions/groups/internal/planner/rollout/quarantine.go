@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
@@ -15,25 +16,11 @@ import (
 	"github.com/nodedrover/drover/shared/template/built"
 )
 
-// readQuarantine returns the stored entries, and those that this group is about to add.
-func readQuarantine(d *draft.Draft) (quarantine.Set, bool) {
-	set, known := d.Read.Quarantine()
-	// Other groups' decisions share the stored set, so an append must copy it.
-	set = slices.Clip(set)
-	for _, condemned := range d.State.Outbox.Condemned {
-		set = append(set, condemned.Entry)
-	}
-	return set, known
-}
-
 // inQuarantine returns the entry that condemns one of a spec's images or templates.
 func inQuarantine(d *draft.Draft, spec groupstate.LaunchSpec) (entry quarantine.Entry, quarantined, known bool) {
-	set, known := readQuarantine(d)
+	set, known := gate.Quarantine(d)
 	for _, t := range spec.Templates {
-		if entry, found := set.Image(t.ImageID); found {
-			return entry, true, true
-		}
-		if entry, found := set.Template(t.Hash); found {
+		if entry, found := gate.Condemns(set, t.Version); found {
 			return entry, true, true
 		}
 	}
@@ -103,7 +90,7 @@ func CheckRunningImages(d *draft.Draft, otherBlocker string) result.Result {
 
 // quarantinedInUse returns the quarantined images that the group launches or runs.
 func quarantinedInUse(d *draft.Draft) []string {
-	set, _ := readQuarantine(d)
+	set, _ := gate.Quarantine(d)
 	if len(set) == 0 {
 		return nil
 	}
