@@ -38,7 +38,12 @@ func syncDesired(d *draft.Draft, u *groupstate.Unwind) result.Result {
 		acceptOwnersFigure(u, d.Group.Desired)
 	}
 	if u.Surplus <= 0 {
-		d.State.Disruptions = slices.DeleteFunc(d.State.Disruptions, func(x groupstate.Disruption) bool { return x.Reason == groupstate.Surplus })
+		for disruption, p := range understood(d) {
+			if p.capacity == shrinkSurplus {
+				disruption.Stage = dropped
+			}
+		}
+		removeDropped(d)
 	}
 	return result.GoOn()
 }

@@ -97,11 +97,10 @@ func unprotected(d *draft.Draft, node *corev1.Node) ([]*corev1.Pod, result.Resul
 
 // giveUpIfBlocked drops the disruption in place of a blocker, if its policy says so.
 func (r *disrupter) giveUpIfBlocked(l leaver, stopped result.Result) result.Result {
-	blocker := stopped.Message(result.Blocked)
-	if blocker == "" || !l.policy.givesUp {
+	if !stopped.IsBlocked() || !l.policy.givesUp {
 		return stopped
 	}
-	giveUp(r.Draft, l.Disruption, blocker)
+	giveUp(r.Draft, l.Disruption, stopped.Message(result.Blocked))
 	return result.GoOn()
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 // AddExpiry adds the row and the detector of the example in docs/source.md, for one test.
@@ -29,9 +30,9 @@ func AddExpiry(t *testing.T, maxAge time.Duration) {
 }
 
 // AddRepair is AddExpiry for a detector that names one instance, and reads nothing.
-func AddRepair(t *testing.T, instance string) {
+func AddRepair(t *testing.T, instance string, r result.Result) {
 	addRow(t, func(*draft.Draft) ([]candidate, result.Result) {
-		return []candidate{{instance: instance}}, result.GoOn()
+		return []candidate{{instance: instance}}, r
 	})
 }
 
@@ -43,4 +44,13 @@ func addRow(t *testing.T, detect func(*draft.Draft) ([]candidate, result.Result)
 		obeysPause: true, obeysWindows: true, obeysAlarms: true, needsQuietCluster: true,
 		needsCapacity: always, needsRoom: true, waitsBehindStuck: true,
 	})
+}
+
+// Reasons lists the policy table's rows.
+func Reasons() []groupstate.Reason {
+	var reasons []groupstate.Reason
+	for _, p := range policies {
+		reasons = append(reasons, p.reason)
+	}
+	return reasons
 }

@@ -84,8 +84,8 @@ type capacityEffect int
 
 const (
 	// replaceFirst keeps desired capacity. The instance waits in Standby while the
-	// group launches another.
-	replaceFirst capacityEffect = iota + 1
+	// group launches another. It is the zero value, so that no row shrinks a group by omission.
+	replaceFirst capacityEffect = iota
 	// shrink lowers desired capacity, though never below the minimum.
 	shrink
 	// shrinkSurplus lowers it by no more than an unwind has added.

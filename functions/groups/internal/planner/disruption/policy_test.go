@@ -2,6 +2,7 @@ package disruption_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -32,6 +33,9 @@ func leaving(w *world, reason groupstate.Reason, stage groupstate.Stage) {
 func TestEachReasonHasItsGates(t *testing.T) {
 	const drains = "i-1 draining; Drain i-1"
 	reasons := []groupstate.Reason{groupstate.Outdated, groupstate.Evacuated, groupstate.Removed, groupstate.Surplus}
+	if !slices.Equal(reasons, disruption.Reasons()) {
+		t.Fatalf("the policy table has the reasons %v, and each needs a column here", disruption.Reasons())
+	}
 	var cases []plannertest.Case
 	for _, row := range []struct {
 		name  string
@@ -85,6 +89,18 @@ func TestWhatHasNoPolicyIsLeftAlone(t *testing.T) {
 		{Name: "a release waits for it", Code: result.UnknownDisruption, Given: func(w *world) {
 			replaced(w, "i-1", "kept")
 			w.Spec = nil
+		}},
+		{Name: "an unwind does not drop it", Code: result.UnknownDisruption, Given: func(w *world) {
+			unwinding(w, 0)
+			w.Disrupt("i-1", groupstate.Surplus, "kept")
+		}},
+		{Name: "the group can still grow", Want: "SetDesired 5", Given: func(w *world) {
+			w.Disrupt("i-1", "repaired", groupstate.Terminating).LastCall = w.Ago(time.Minute)
+			w.Ask(intent.Intent{Kind: intent.Resize, From: 3, Desired: 5})
+		}},
+		{Name: "once a decrement would have shown", Given: func(w *world) {
+			w.Disrupt("i-1", "repaired", groupstate.Terminating).LastCall = w.Now
+			w.Ask(intent.Intent{Kind: intent.Resize, From: 3, Desired: 5})
 		}},
 		{Name: "the others go on", Want: "i-2 draining; Drain i-2", Given: func(w *world) {
 			w.Disrupt("i-1", "repaired", groupstate.Waiting)
@@ -148,17 +164,19 @@ func TestANewReasonPassesTheGatesOfItsRow(t *testing.T) {
 	})
 }
 
-func TestADetectorNeedNotReadTheNodes(t *testing.T) {
+func TestACandidateStartsOnlyOnKnownFacts(t *testing.T) {
 	for name, c := range map[string]struct {
-		given func(*world)
-		want  int
+		given    func(*world)
+		detected result.Result
+		want     int
 	}{
-		"its instance has no Node": {func(w *world) { delete(w.Nodes, "i-1") }, 1},
-		"the Nodes cannot be read": {func(w *world) { w.Unreadable = []facts.Need{facts.NeedNodes} }, 0},
+		"its instance has no Node":   {func(w *world) { delete(w.Nodes, "i-1") }, result.GoOn(), 1},
+		"the Nodes cannot be read":   {func(w *world) { w.Unreadable = []facts.Need{facts.NeedNodes} }, result.GoOn(), 0},
+		"the detector lacked a fact": {func(*world) {}, result.Unread(), 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := plannertest.New(t, "")
-			disruption.AddRepair(t, "i-1")
+			disruption.AddRepair(t, "i-1", c.detected)
 			c.given(w)
 			d := draft.New(w.Informed())
 			disruption.StartDetected(d)

@@ -36,9 +36,15 @@ func Resize(d *draft.Draft, request intent.Intent) draft.Answer {
 // desiredIsChanging reports whether the desired capacity that was read is about to be out of date.
 func desiredIsChanging(d *draft.Draft) bool {
 	for _, disruption := range d.State.Disruptions {
-		// One that has no policy may be lowering the figure too.
-		p, _ := policyOf(disruption)
-		if disruption.Stage == groupstate.Terminating && p.capacity != replaceFirst {
+		if disruption.Stage != groupstate.Terminating {
+			continue
+		}
+		p, known := policyOf(disruption)
+		if known && p.capacity != replaceFirst {
+			return true
+		}
+		// With no policy the call is not repeated, but the last one may have been a decrement.
+		if !known && d.MayLag(disruption.LastCall) {
 			return true
 		}
 	}

@@ -98,6 +98,9 @@ func StartDetected(d *draft.Draft) result.Result {
 		}
 		candidates, r := p.detect(d)
 		all = all.And(r)
+		if r.Stops() {
+			continue // A detector that lacked a fact may have named the wrong instances.
+		}
 		var due []candidate
 		for _, c := range candidates {
 			switch {

@@ -89,6 +89,11 @@ func (r Result) Stops() bool {
 	return slices.ContainsFunc(r.Conditions, func(c Condition) bool { return c.Kind != Reached })
 }
 
+// IsBlocked reports whether a person may have to see to something.
+func (r Result) IsBlocked() bool {
+	return slices.ContainsFunc(r.Conditions, func(c Condition) bool { return c.Kind == Blocked })
+}
+
 // Has reports whether one of the conditions has the code.
 func (r Result) Has(code Code) bool {
 	return slices.ContainsFunc(r.Conditions, func(c Condition) bool { return c.Code == code })

@@ -25,6 +25,9 @@ func TestJoinedResults(t *testing.T) {
 		"but takes a second at least": {GoOn().LookAgain(-time.Minute), summary{again: time.Second}},
 	} {
 		r := c.result
+		if r.IsBlocked() != (c.want.blocker != "") {
+			t.Errorf("%s: got blocked %t", name, r.IsBlocked())
+		}
 		if got := (summary{r.Stops(), r.Has(Paused), r.Message(Waiting), r.Message(Blocked), r.Again}); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}

@@ -71,12 +71,7 @@ func acceptRoll(d *draft.Draft, request intent.Intent) draft.Answer {
 	if quarantined {
 		return draft.Refuse("%s; `drover quarantine remove` lifts that", phrase.Quarantined(entry))
 	}
-	onOwnersTemplates := d.State.Live.IsZero() || repointed(d)
-	if onOwnersTemplates && d.State.Pending.IsZero() {
-		// Forgetting what drover had set makes the owner's templates the starting point.
-		d.State.Live = groupstate.LaunchSpec{}
-		d.State.Unconfirmed = false
-	}
+	takeBack(d)
 	d.State.RollRequest = groupstate.RollRequest{SpecID: target.ID(), Image: request.Image, SkipCanary: request.SkipCanary, IgnoreWindows: request.IgnoreWindows}
 	d.State.AbortedID = ""
 	message := "rolling"
@@ -88,6 +83,21 @@ func acceptRoll(d *draft.Draft, request intent.Intent) draft.Answer {
 	}
 	Resume(d)
 	return draft.Accept("%s", message)
+}
+
+// takeBack makes the templates that somebody else set the starting point of the next rollout.
+func takeBack(d *draft.Draft) {
+	if !d.State.Pending.IsZero() {
+		return // The group may already show the pending templates, which are drover's own.
+	}
+	if repointed(d) {
+		// This decision may be the first to see the change, with a batch still running.
+		Stop(d, repointedMessage)
+		d.State.Live = groupstate.LaunchSpec{}
+	}
+	if d.State.Live.IsZero() {
+		d.State.Unconfirmed = false
+	}
 }
 
 // Pause answers `drover pause`.

@@ -59,6 +59,13 @@ func TestRoll(t *testing.T) {
 			w.PointAt(one.Ref())
 			w.Stored.Proven = nil
 		})},
+		{Name: "and first calls off the batch that it had", Want: "accept; no run; i-1 returning; ExitStandby i-1", Code: result.TemplateUnread, Given: roll(func(w *world) {
+			baked(w)
+			w.Standby("i-1")
+			w.Launch()
+			w.Disrupt("i-1", groupstate.Outdated, groupstate.Waiting)
+			w.PointAt(three.Ref())
+		})},
 		{Name: "which a promotion that is pending is not", Want: "accept; SetLaunchTemplates ami-2", Given: roll(func(w *world) {
 			w.Promote(two)
 			w.Stored.Pending = w.Stored.Live

@@ -28,7 +28,7 @@ func syncCurrent(d *draft.Draft) (groupstate.LaunchSpec, result.Result) {
 		return none, awaitFirstTemplates(d)
 	}
 	if repointed(d) {
-		Stop(d, "somebody else pointed the group at another launch template")
+		Stop(d, repointedMessage)
 		return none, result.Block(result.Repointed,
 			"somebody else pointed the group at %s, and drover does not fight; `drover roll` takes it back", spellRefs(d.Group.Refs()))
 	}
@@ -62,6 +62,8 @@ func awaitFirstTemplates(d *draft.Draft) result.Result {
 	// The settings stage has said that the build is pending or has failed.
 	return result.WaitQuietly(result.NoTemplates)
 }
+
+const repointedMessage = "somebody else pointed the group at another launch template"
 
 // repointed reports whether somebody else has changed the templates that drover set.
 func repointed(d *draft.Draft) bool {
