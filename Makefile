@@ -75,8 +75,9 @@ faults: ## Play SEEDS random stories, and every scenario over SEEDS seeds of fau
 	$(OFFLINE) go test -count 1 -timeout 12h -run 'TestDrawnPlans' ./infra/sandbox/internal/story -seeds $(SEEDS)
 	$(OFFLINE) go test -count 1 -timeout 12h -run 'TestScenariosSurvive' ./infra/sandbox -seeds $(SEEDS) -kills 0
 
-mutants: ## Change each condition in DECISIONS in turn; each package's own tests must notice nine in ten
+mutants: ## Change each condition in DECISIONS in turn; the packages' own tests must notice nine in ten
 	$(OFFLINE) go run ./infra/mutate -min 90 $(DECISIONS)
+	$(OFFLINE) go run ./infra/mutate -min 90 -files 'decide.go|notice.go' ./functions/interruption
 
 e2e: tools ## Run the real binaries against moto and a Kubernetes control plane, and ask the outside judges
 	$(OFFLINE) go test -tags e2e -p 1 -count 1 -timeout 45m $(E2E_FLAGS) ./infra/e2e/...

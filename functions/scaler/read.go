@@ -65,7 +65,7 @@ func (h *handler) read(ctx context.Context, shrink bool) (plan.Snapshot, map[str
 		s.Groups, err = h.readGroups(ctx, set, r, kube.ByInstance(s.Nodes))
 	}
 	if err == nil && shrink {
-		s.Shrink = &plan.Shrinking{Budgets: budgets, Slots: groupstate.DrainsAllowed(h.env.Config.Cluster.MaxDisrupted, set.Groups, r.rollouts)}
+		s.Shrink = &plan.Shrinking{Budgets: budgets, DrainsAllowed: groupstate.DrainsAllowed(h.env.Config.Cluster.MaxDisrupted, set.Groups, r.rollouts)}
 		s.Shrink.Owners, err = h.readOwners(ctx, s.Pods)
 	}
 	if err != nil {
@@ -109,7 +109,7 @@ func (h *handler) readGroups(ctx context.Context, set *asg.Set, r records, nodes
 		if !found.Spec.Autoscale.Enabled || found.Deleting() {
 			continue
 		}
-		g := plan.Group{Group: found, State: r.scaling[found.Name].Value, Rollout: r.rollouts[found.Name].Value}
+		g := plan.Group{Group: found, State: r.scaling[found.Name].Value, Record: r.rollouts[found.Name].Value}
 		g.Asked = slices.ContainsFunc(r.intents, func(i intent.Intent) bool { return i.Group == g.Name })
 		if g.Launched() < g.Desired {
 			g.Failure, err = asg.LastFailure(ctx, h.scaling, g.Name)

@@ -49,6 +49,9 @@ type Kept struct {
 	Reason string `json:"reason"`
 }
 
+// ScaleDownDisabled is Cluster Autoscaler's annotation that keeps a Node. The scaler obeys it too.
+const ScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+
 const (
 	// candidateTaint is Cluster Autoscaler's. ownCandidate goes on with it, so that
 	// one that somebody else set is never taken off.

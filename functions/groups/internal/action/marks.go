@@ -17,7 +17,6 @@ const outdatedTaint = names.Prefix + "outdated"
 // Each of Cluster Autoscaler's marks goes on a Node along with an annotation of
 // drover's, so that a mark that somebody else set is never taken off.
 const (
-	scaleDownDisabled    = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	ownScaleDownDisabled = names.Prefix + "shielded"
 	toBeDeleted          = "ToBeDeletedByClusterAutoscaler"
 	ownToBeDeleted       = names.Prefix + "scaling-down"
@@ -71,11 +70,11 @@ func (m Marks) shieldIsOn(node *corev1.Node) bool {
 
 func (m Marks) applyShield(node *corev1.Node) {
 	if !m.Shielded {
-		delete(node.Annotations, scaleDownDisabled)
+		delete(node.Annotations, autoscale.ScaleDownDisabled)
 		delete(node.Annotations, ownScaleDownDisabled)
 		return
 	}
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, scaleDownDisabled, "true")
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, autoscale.ScaleDownDisabled, "true")
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, ownScaleDownDisabled, "true")
 }
 
@@ -98,13 +97,13 @@ func (m Marks) applyScaleDown(node *corev1.Node) {
 }
 
 // Shielded reports whether autoscalers will leave the Node alone, whoever asked them to.
-func Shielded(node *corev1.Node) bool { return node.Annotations[scaleDownDisabled] == "true" }
+func Shielded(node *corev1.Node) bool { return node.Annotations[autoscale.ScaleDownDisabled] == "true" }
 
 // Apply isolates the Node. Nothing undoes that, because the Node goes with its instance.
 func (IsolateCanary) Apply(node *corev1.Node) {
 	node.Spec.Unschedulable = true
 	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, "true")
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, scaleDownDisabled, "true")
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, autoscale.ScaleDownDisabled, "true")
 }
 
 // Isolated reports whether IsolateCanary has been applied to the Node.

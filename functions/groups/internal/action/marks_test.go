@@ -45,7 +45,7 @@ func TestEachMarkGoesOnOnceAndComesOffWithoutTrace(t *testing.T) {
 
 func TestSomebodyElsesMarksStay(t *testing.T) {
 	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{scaleDownDisabled: "true"}},
+		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{autoscale.ScaleDownDisabled: "true"}},
 		Spec:       corev1.NodeSpec{Taints: []corev1.Taint{{Key: toBeDeleted}}},
 	}
 	want := spell(node)

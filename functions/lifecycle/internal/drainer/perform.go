@@ -60,7 +60,7 @@ func (d *Drainer) updateMissingNode(ctx context.Context, instance string, update
 		return nil
 	})
 	if err != nil && !errors.Is(err, state.ErrConflict) {
-		d.env.Log.Debug("cannot keep the vigil", "instance", instance, "error", err)
+		d.env.Log.Debug("cannot record the missing node", "instance", instance, "error", err)
 	}
 	return drainstep.MissingNodeUpdated{Record: update.Merged}
 }

@@ -89,7 +89,7 @@ func TestCheckingHook(t *testing.T) {
 	}{
 		{"the hook waits", working, false, drainstep.HookAnswered{Active: true}, "Claiming: ClaimNode", nil},
 		{"an old event cordons nothing", working, true, drainstep.HookAnswered{}, "Done", nil},
-		{"an event that cannot be checked cordons nothing yet", working, false, drainstep.HookAnswered{Err: errDown}, "Pausing", errDown},
+		{"an event that cannot be checked cordons nothing yet", working, false, drainstep.HookAnswered{Err: errDown}, "Yielding", errDown},
 		{"an instance that was seen terminating needs no check", working, true, drainstep.HookAnswered{Err: errDown}, "Claiming: ClaimNode", nil},
 		{"a forced drain goes on without its hook", forcedAlready, false, drainstep.HookAnswered{}, "Claiming: ClaimNode", nil},
 		{"a forced drain goes on after a failed heartbeat", forcedAlready, false, drainstep.HookAnswered{Err: errDown}, "Claiming: ClaimNode", nil},
@@ -167,7 +167,7 @@ func TestClaiming(t *testing.T) {
 		{"a takeover is not reported", nodeWith(spot), nodeWith(spot), nil, "LeavingBalancers", now},
 		{"a takeover keeps the time since which the drain is stuck", nodeWith(stuck), nodeWith(stuck), nil, "LeavingBalancers", lt.Start},
 		{"there was no drain to claim", lt.Node("i-1"), lt.Node("i-1"), nil, "AnsweringHook", time.Time{}},
-		{"a claim that fails is made again later", lt.Node("i-1"), lt.Node("i-1"), errDown, "Pausing", time.Time{}},
+		{"a claim that fails is made again later", lt.Node("i-1"), lt.Node("i-1"), errDown, "Yielding", time.Time{}},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
@@ -193,9 +193,9 @@ func TestFindingNoNode(t *testing.T) {
 		want string
 	}{
 		{"a voluntary drain goes with its Node", drain.Task{}, nil, 0, "Done"},
-		{"a voluntary drain outlasts a short outage", drain.Task{}, errDown, 2 * time.Minute, "Pausing"},
+		{"a voluntary drain outlasts a short outage", drain.Task{}, errDown, 2 * time.Minute, "Yielding"},
 		{"a longer outage is left to the sweep", drain.Task{}, errDown, 121 * time.Second, "Done"},
-		{"an interruption waits for a Node until its deadline", spot, nil, 2 * time.Minute, "Pausing"},
+		{"an interruption waits for a Node until its deadline", spot, nil, 2 * time.Minute, "Yielding"},
 		{"an interruption waits no longer", spot, nil, 121 * time.Second, "AnsweringHook"},
 		{"a termination waits for a Node", termination(), nil, 0, "WaitingForNode: UpdateMissingNode"},
 		{"a Node that was deleted during its drain is not waited for", reached, nil, 0, "AnsweringHook"},
@@ -254,9 +254,9 @@ func TestWaitingForNode(t *testing.T) {
 		at     time.Duration
 		want   string
 	}{
-		{"a Node may still register", record{Generation: generation, Deadline: deadline, Missing: lt.Start}, 89 * time.Second, "Pausing"},
+		{"a Node may still register", record{Generation: generation, Deadline: deadline, Missing: lt.Start}, 89 * time.Second, "Yielding"},
 		{"a Node gets 90 seconds", record{Generation: generation, Deadline: deadline, Missing: lt.Start}, 90 * time.Second, "AnsweringHook"},
-		{"an outage holds the instance until the deadline", record{Generation: generation, Deadline: deadline}, 10 * time.Minute, "Pausing"},
+		{"an outage holds the instance until the deadline", record{Generation: generation, Deadline: deadline}, 10 * time.Minute, "Yielding"},
 		{"an outage holds it no longer", record{Generation: generation, Deadline: deadline}, 601 * time.Second, "AnsweringHook"},
 		{"a newer chain has taken over", record{Generation: generation + 1, Deadline: deadline}, time.Hour, "Done"},
 	}

@@ -25,7 +25,7 @@ func (j *Job) close(now time.Time) Effect {
 		return CompleteHook{j.hookAction()}
 	}
 	if j.Task.HookWaiting && j.heartbeatDue(now) {
-		j.State = Pausing
+		j.State = Yielding
 		return Heartbeat{j.hookAction()}
 	}
 	return j.enter(Requeued)
@@ -56,7 +56,7 @@ func (j *Job) hookCompleted(seen HookAnswered) Effect {
 	return nil
 }
 
-// hookExtended leaves Pausing.
+// hookExtended leaves Yielding.
 func (j *Job) hookExtended(seen HookAnswered, now time.Time) Effect {
 	j.noteHeartbeat(seen, now)
 	if seen.Err != nil {

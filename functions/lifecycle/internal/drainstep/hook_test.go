@@ -31,16 +31,16 @@ func TestClosing(t *testing.T) {
 		{"a finished drain completes its hook", drainstep.AnsweringHook, termination(), node, nil, 0, "AnsweringHook: CompleteHook"},
 		{"a finished drain has no hook", drainstep.AnsweringHook, drain.Task{}, node, nil, 0, "Done"},
 		{"an unfinished drain has no hook to extend", drainstep.Evicting, interruption, node, nil, 10 * time.Minute, "Requeued"},
-		{"a voluntary drain is tried again after a failure", drainstep.Pausing, drain.Task{}, node, errDown, time.Hour, "Requeued"},
-		{"a failure keeps the instance until the deadline", drainstep.Pausing, termination(), node, errDown, deadline, "Pausing: Heartbeat"},
-		{"a failure keeps it no longer", drainstep.Pausing, termination(), node, errDown, deadline + time.Second, "AnsweringHook: CompleteHook"},
-		{"an interruption that fails ends at its deadline", drainstep.Pausing, interruption, node, errDown, deadline + time.Second, "Done"},
-		{"without a failure, a last round comes after the deadline", drainstep.Evicting, termination(), node, nil, deadline + time.Second, "Pausing: Heartbeat"},
+		{"a voluntary drain is tried again after a failure", drainstep.Yielding, drain.Task{}, node, errDown, time.Hour, "Requeued"},
+		{"a failure keeps the instance until the deadline", drainstep.Yielding, termination(), node, errDown, deadline, "Yielding: Heartbeat"},
+		{"a failure keeps it no longer", drainstep.Yielding, termination(), node, errDown, deadline + time.Second, "AnsweringHook: CompleteHook"},
+		{"an interruption that fails ends at its deadline", drainstep.Yielding, interruption, node, errDown, deadline + time.Second, "Done"},
+		{"without a failure, a last round comes after the deadline", drainstep.Evicting, termination(), node, nil, deadline + time.Second, "Yielding: Heartbeat"},
 		{"a young drain needs no heartbeat", drainstep.Evicting, termination(), node, nil, 49 * time.Second, "Requeued"},
-		{"an older drain gets its first heartbeat", drainstep.Evicting, termination(), node, nil, 50 * time.Second, "Pausing: Heartbeat"},
-		{"an instance without a Node gets one at once", drainstep.Pausing, termination(), nil, nil, 0, "Pausing: Heartbeat"},
+		{"an older drain gets its first heartbeat", drainstep.Evicting, termination(), node, nil, 50 * time.Second, "Yielding: Heartbeat"},
+		{"an instance without a Node gets one at once", drainstep.Yielding, termination(), nil, nil, 0, "Yielding: Heartbeat"},
 		{"no heartbeat is sent early", drainstep.WaitingForVolumes, extended, node, nil, 99 * time.Second, "Requeued"},
-		{"a heartbeat is sent after 100 seconds", drainstep.WaitingForVolumes, extended, node, nil, 100 * time.Second, "Pausing: Heartbeat"},
+		{"a heartbeat is sent after 100 seconds", drainstep.WaitingForVolumes, extended, node, nil, 100 * time.Second, "Yielding: Heartbeat"},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
@@ -78,10 +78,10 @@ func TestAutoScalingsAnswer(t *testing.T) {
 		{"an instance goes after a failure", drainstep.AnsweringHook, node, errDown, active, letGo},
 		{"the hook was completed before", drainstep.AnsweringHook, nil, nil, over, "Done"},
 		{"a failed completion is tried again", drainstep.AnsweringHook, node, nil, failed, "Requeued"},
-		{"the wait for a Node goes on", drainstep.Pausing, nil, nil, active, "Requeued"},
-		{"a drain goes on after its hook", drainstep.Pausing, node, nil, over, "Requeued"},
-		{"there is neither hook nor Node", drainstep.Pausing, nil, nil, over, "Done"},
-		{"a failed heartbeat is tried again", drainstep.Pausing, nil, nil, failed, "Requeued"},
+		{"the wait for a Node goes on", drainstep.Yielding, nil, nil, active, "Requeued"},
+		{"a drain goes on after its hook", drainstep.Yielding, node, nil, over, "Requeued"},
+		{"there is neither hook nor Node", drainstep.Yielding, nil, nil, over, "Done"},
+		{"a failed heartbeat is tried again", drainstep.Yielding, nil, nil, failed, "Requeued"},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {

@@ -50,7 +50,7 @@ func (j *Job) nodeMissing(lookupFailed bool, now time.Time) Effect {
 	if order == nil {
 		// The order is on the Node alone. If that still exists, a sweep will find the drain there.
 		if lookupFailed && now.Sub(j.Task.Started()) <= lookupRetryLimit {
-			return j.enter(Pausing)
+			return j.enter(Yielding)
 		}
 		return j.enter(Done)
 	}
@@ -62,7 +62,7 @@ func (j *Job) nodeMissing(lookupFailed bool, now time.Time) Effect {
 		if now.After(order.Deadline) {
 			return j.enter(AnsweringHook)
 		}
-		return j.enter(Pausing)
+		return j.enter(Yielding)
 	}
 	known := MissingNode{Generation: j.Task.Generation, Deadline: order.Deadline}
 	if !lookupFailed {
@@ -86,5 +86,5 @@ func (j *Job) missingNodeUpdated(seen MissingNodeUpdated) Effect {
 	if neverRegistered || j.lookedUpAt.After(record.Deadline) {
 		return j.enter(AnsweringHook)
 	}
-	return j.enter(Pausing)
+	return j.enter(Yielding)
 }

@@ -36,7 +36,7 @@ func TestReadingPods(t *testing.T) {
 		{"the cache can show that pods are left", 0, []drainstep.Observation{start, drainstep.PodsRead{Cached: true, Pods: pods{web}}}, "Evicting"},
 		{"the cache cannot show that none is left", 0, []drainstep.Observation{start, drainstep.PodsRead{Cached: true}}, "Evicting: ReadPods"},
 		{"a consistent read can", 0, []drainstep.Observation{start, drainstep.PodsRead{}}, "Evicting"},
-		{"a failed read is not an empty node", 0, []drainstep.Observation{start, drainstep.PodsRead{Err: errDown}}, "Pausing"},
+		{"a failed read is not an empty node", 0, []drainstep.Observation{start, drainstep.PodsRead{Err: errDown}}, "Yielding"},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
@@ -98,11 +98,11 @@ func TestLeavingBalancers(t *testing.T) {
 		{"an empty node need not leave", rollout, nil, leave, nil, "Finishing: WriteStatus Finish drained"},
 		{"somebody else has excluded the node", nodeWith(draining(voluntary(time.Hour)), excludedByOthers), pods{web}, leave, nil, "Evicting: EvictPods [web]"},
 		{"a blocked drain is past this step", nodeWith(draining(voluntary(time.Hour), blockedBy(drain.Budget, "web"))), pods{web}, leave, nil, "Evicting: EvictPods [web]"},
-		{"a voluntary drain waits out a failed read", rollout, pods{web}, drainstep.Balancers{Err: errDown}, nil, "Pausing"},
+		{"a voluntary drain waits out a failed read", rollout, pods{web}, drainstep.Balancers{Err: errDown}, nil, "Yielding"},
 		{"a forced drain goes on after a failed read", spot, pods{web}, drainstep.Balancers{Err: errDown}, nil, "Evicting: EvictPods [web]"},
 		{"the pods wait once the node has left", rollout, pods{web}, leave,
 			drainstep.StatusWritten{Node: nodeWith(draining(voluntary(time.Hour), excluded))}, "Evicting: EvictPods []"},
-		{"a voluntary drain waits out a failed write", rollout, pods{web}, leave, drainstep.StatusWritten{Node: rollout, Err: errDown}, "Pausing"},
+		{"a voluntary drain waits out a failed write", rollout, pods{web}, leave, drainstep.StatusWritten{Node: rollout, Err: errDown}, "Yielding"},
 		{"a forced drain goes on after a failed write", spot, pods{web}, leave, drainstep.StatusWritten{Node: spot, Err: errDown}, "Evicting: EvictPods [web]"},
 		{"a drain that was cancelled meanwhile evicts nothing", rollout, pods{web}, leave, drainstep.StatusWritten{Node: lt.Node("i-1")}, "Done"},
 	}
@@ -114,7 +114,7 @@ func TestLeavingBalancers(t *testing.T) {
 				d.see(test.written)
 			}
 			d.expect(t, test.want)
-			want := test.want == "Pausing"
+			want := test.want == "Yielding"
 			if got := !d.job.Task.ReachedNode(); got != want {
 				t.Errorf("the next invocation repeats this step: got %t, want %t", got, want)
 			}
@@ -210,7 +210,7 @@ func TestEvicting(t *testing.T) {
 		{name: "the deadline is not overslept", status: draining(rollout, blockedBy(drain.Budget, "web")), pods: pods{web}, at: time.Hour - time.Second, outcome: budget,
 			want: "Evicting", wantPause: time.Second},
 		{name: "a failed eviction is tried again later", status: draining(rollout), pods: pods{web}, err: errDown,
-			want: "Pausing"},
+			want: "Yielding"},
 
 		{name: "GiveUpAfter has not passed", status: draining(impatient, blockedBy(drain.Budget, "web")), pods: pods{web}, at: 59 * time.Second, outcome: budget,
 			want: "Evicting"},
@@ -259,7 +259,7 @@ func TestRecordingBlocker(t *testing.T) {
 		{"a refusal is reported", budget, drainstep.StatusWritten{Node: rollout},
 			`Evicting: Report warning for web "node-i-1: blocked: pod shop/web is protected by disruption budget shop/pdb" with the Event DrainBlocked`},
 		{"a slow pod is not reported", drain.Blocker{Cause: drain.Exiting}, drainstep.StatusWritten{Node: rollout}, "Evicting"},
-		{"the write fails", budget, drainstep.StatusWritten{Node: rollout, Err: errDown}, "Pausing"},
+		{"the write fails", budget, drainstep.StatusWritten{Node: rollout, Err: errDown}, "Yielding"},
 		{"another chain has taken over", budget, drainstep.StatusWritten{Node: nodeWith(draining(voluntary(time.Hour), overtaken))}, "Done"},
 	}
 	for _, test := range tests {
@@ -287,7 +287,7 @@ func TestWaitingForVolumes(t *testing.T) {
 		{"a volume starts the wait, however long the drain has taken", justEmptied, attached, 30 * time.Minute, "WaitingForVolumes: WriteStatus MarkEmptied pv-1"},
 		{"volumes that were not read may be attached", justEmptied, drainstep.Attachments{}, 0, "WaitingForVolumes: WriteStatus MarkEmptied"},
 		{"a failed read starts the wait", justEmptied, partial, 0, "WaitingForVolumes: WriteStatus MarkEmptied"},
-		{"a failed read does not end the wait", waiting, partial, time.Minute, "Pausing"},
+		{"a failed read does not end the wait", waiting, partial, time.Minute, "Yielding"},
 		{"the wait goes on", waiting, attached, 119 * time.Second, "WaitingForVolumes"},
 		{"the wait lasts two minutes", waiting, attached, 2 * time.Minute, drained},
 		{"the deadline ends the wait", nodeWith(draining(forced(time.Minute), emptied)), attached, 61 * time.Second, drained},
@@ -312,7 +312,7 @@ func TestFinishing(t *testing.T) {
 			`Report for web "node-i-1: drained (rollout)" with the Event Drained`},
 		{"timed out", drainstep.StatusWritten{Node: nodeWith(draining(rollout, inPhase(drain.TimedOut), blockedBy(drain.Exiting, "web")))}, "AnsweringHook",
 			`Report warning for web "node-i-1: voluntary drain (rollout) gave up: pod shop/web has not exited" with the Event DrainTimedOut`},
-		{"the write fails", drainstep.StatusWritten{Node: nodeWith(draining(rollout)), Err: errDown}, "Pausing", ""},
+		{"the write fails", drainstep.StatusWritten{Node: nodeWith(draining(rollout)), Err: errDown}, "Yielding", ""},
 		{"another chain has taken over", drainstep.StatusWritten{Node: nodeWith(draining(rollout, overtaken))}, "Done", ""},
 	}
 	for _, test := range tests {

@@ -47,8 +47,8 @@ const (
 	Finishing State = "Finishing"
 	// AnsweringHook has nothing left to drain, and completes the terminate hook if that waits.
 	AnsweringHook State = "AnsweringHook"
-	// Pausing can do no more in this invocation, and keeps the terminate hook alive.
-	Pausing State = "Pausing"
+	// Yielding can do no more in this invocation, and keeps the terminate hook alive.
+	Yielding State = "Yielding"
 	// Requeued goes on in a later invocation, from FindingNode.
 	Requeued State = "Requeued"
 	// Done ends the chain.
@@ -111,7 +111,7 @@ func (j *Job) step(seen Observation, now time.Time) Effect {
 		return j.stepFinishing(seen)
 	case AnsweringHook:
 		return j.hookCompleted(seen.(HookAnswered))
-	case Pausing:
+	case Yielding:
 		return j.hookExtended(seen.(HookAnswered), now)
 	}
 	panic("drainstep: a job that is " + string(j.State) + " takes no step")
@@ -126,7 +126,7 @@ func (j *Job) enter(state State) Effect {
 // fail leaves the rest to a later invocation.
 func (j *Job) fail(err error) Effect {
 	j.Err = errors.Join(j.Err, err)
-	return j.enter(Pausing)
+	return j.enter(Yielding)
 }
 
 func (j *Job) status() drain.Status { return drain.StatusOf(j.Node) }

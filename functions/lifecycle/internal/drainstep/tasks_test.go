@@ -93,7 +93,7 @@ func TestNextRound(t *testing.T) {
 		wantMore  bool
 	}{
 		{"the soonest job starts it", jobs{job(drainstep.Evicting, 2*time.Second), job(drainstep.WaitingForVolumes, time.Second)}, 0, time.Second, true},
-		{"no job is in rounds", jobs{job(drainstep.Pausing, 0), job(drainstep.AnsweringHook, 0), job(drainstep.Done, 0)}, 0, 0, false},
+		{"no job is in rounds", jobs{job(drainstep.Yielding, 0), job(drainstep.AnsweringHook, 0), job(drainstep.Done, 0)}, 0, 0, false},
 		{"a look at the very end is made", jobs{job(drainstep.LeavingBalancers, 2*time.Second)}, 2 * time.Second, 2 * time.Second, true},
 		{"a later look is queued", jobs{job(drainstep.Evicting, 3*time.Second)}, 0, 0, false},
 		{"a slow round has used the time", jobs{job(drainstep.Evicting, 0)}, 3 * time.Second, 0, false},
@@ -112,7 +112,7 @@ func TestDue(t *testing.T) {
 	jobs := []*drainstep.Job{
 		{State: drainstep.Evicting, NextLook: lt.Start},
 		{State: drainstep.Evicting, NextLook: lt.At(time.Millisecond)},
-		{State: drainstep.Pausing},
+		{State: drainstep.Yielding},
 	}
 	if got := drainstep.Due(jobs, lt.Start); !slices.Equal(got, jobs[:1]) {
 		t.Errorf("got %d jobs, want only the first", len(got))

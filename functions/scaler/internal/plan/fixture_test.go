@@ -46,7 +46,7 @@ func node(name, zone string, cpus int) *corev1.Node {
 type cluster struct{ plan.Snapshot }
 
 func newCluster(zones ...string) *cluster {
-	c := &cluster{plan.Snapshot{Now: now, Shrink: &plan.Shrinking{Slots: 100, Owners: map[k8stypes.UID]bool{"live": true}}}}
+	c := &cluster{plan.Snapshot{Now: now, Shrink: &plan.Shrinking{DrainsAllowed: 100, Owners: map[k8stypes.UID]bool{"live": true}}}}
 	c.addGroup("g", 2, zones...)
 	return c
 }
@@ -134,7 +134,7 @@ func limits(text string) func(*cluster) {
 }
 
 func disruptions(list ...groupstate.Disruption) func(*cluster) {
-	return func(c *cluster) { c.g().Rollout.Disruptions = list }
+	return func(c *cluster) { c.g().Record.Disruptions = list }
 }
 
 // otherGroup adds an empty group that cannot grow.

@@ -225,7 +225,7 @@ func (w *world) obstacle(g *group) string {
 		return g.Unmodelled
 	case w.backedOff(g):
 		return "it is backed off: " + g.state.Backoff.Reason
-	case g.Asked || g.Rollout.Unwind != nil:
+	case g.Asked || g.Record.Unwind != nil:
 		return "its size is being changed"
 	}
 	return w.whyFull(g, 0)

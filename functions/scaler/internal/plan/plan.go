@@ -43,8 +43,8 @@ type Shrinking struct {
 	Budgets []*policyv1.PodDisruptionBudget
 	// Owners holds the controllers that exist and would replace a pod.
 	Owners map[types.UID]bool
-	// Slots is how many more nodes may enter a voluntary drain.
-	Slots int
+	// DrainsAllowed is how many more nodes may enter a voluntary drain.
+	DrainsAllowed int
 }
 
 // A Group is one that has autoscale enabled.
@@ -55,7 +55,8 @@ type Group struct {
 	Models     []*corev1.Node
 	Unmodelled string
 	State      autoscale.State
-	Rollout    groupstate.State
+	// Record is what the groups function has stored of the group.
+	Record groupstate.State
 	// Asked is set while an intent about it waits for its answer.
 	Asked   bool
 	Failure asg.Failure

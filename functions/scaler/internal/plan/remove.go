@@ -82,7 +82,7 @@ func (w *world) removalsAllowed() int {
 	for _, g := range w.groups {
 		allowed -= len(g.state.Removing)
 	}
-	return min(allowed, w.Shrink.Slots)
+	return min(allowed, w.Shrink.DrainsAllowed)
 }
 
 // drainingForScaleDown reports whether the scaler is removing a node that has pods to move.
@@ -91,5 +91,5 @@ func (g *group) drainingForScaleDown() bool {
 	if g.Asked && len(g.state.Removing) > 0 {
 		return true
 	}
-	return slices.ContainsFunc(g.Rollout.Disruptions, func(d groupstate.Disruption) bool { return d.ScaleDown && !d.Empty })
+	return slices.ContainsFunc(g.Record.Disruptions, func(d groupstate.Disruption) bool { return d.ScaleDown && !d.Empty })
 }

@@ -68,13 +68,13 @@ func TestOnlyANodeThatIsInServiceAndStayingIsACandidate(t *testing.T) {
 func TestARolloutKeepsNodesOnlyWhileItHasABatchOut(t *testing.T) {
 	const kept = "a rollout is replacing the group's nodes"
 	run := func(r groupstate.Run) func(*cluster) {
-		return with(dueNodes(2), func(c *cluster) { c.g().Rollout.Run = &r })
+		return with(dueNodes(2), func(c *cluster) { c.g().Record.Run = &r })
 	}
 	replacing := run(groupstate.Run{Step: groupstate.Replace, Batches: 1})
 	other := disruptions(groupstate.Disruption{Instance: "i-other"})
 	cases{
 		"a batch is out":                 {with(replacing, other), kept},
-		"a batch is coming back":         {with(dueNodes(1), func(c *cluster) { c.g().Rollout.Unwind = &groupstate.Unwind{} }), kept},
+		"a batch is coming back":         {with(dueNodes(1), func(c *cluster) { c.g().Record.Unwind = &groupstate.Unwind{} }), kept},
 		"between batches":                {replacing, goesEmpty},
 		"before the first batch":         {with(run(groupstate.Run{Step: groupstate.Replace}), other), goesEmpty},
 		"in another step":                {with(run(groupstate.Run{Batches: 1}), other), goesEmpty},
@@ -84,7 +84,7 @@ func TestARolloutKeepsNodesOnlyWhileItHasABatchOut(t *testing.T) {
 
 func TestOnlyOneNodeIsDrainedAtATime(t *testing.T) {
 	elsewhere := func(d groupstate.Disruption) func(*cluster) {
-		return otherGroup(func(g *plan.Group) { g.Rollout.Disruptions = []groupstate.Disruption{d} })
+		return otherGroup(func(g *plan.Group) { g.Record.Disruptions = []groupstate.Disruption{d} })
 	}
 	draining := elsewhere(groupstate.Disruption{ScaleDown: true})
 	unanswered := func(ids ...string) func(*cluster) {
@@ -94,7 +94,7 @@ func TestOnlyOneNodeIsDrainedAtATime(t *testing.T) {
 		})
 	}
 	emptyOneGoing := otherGroup(func(g *plan.Group) {
-		g.Rollout.Disruptions = []groupstate.Disruption{{Instance: "i-other", ScaleDown: true, Empty: true}}
+		g.Record.Disruptions = []groupstate.Disruption{{Instance: "i-other", ScaleDown: true, Empty: true}}
 		g.State.Removing = []string{"i-other"}
 	})
 	cases{

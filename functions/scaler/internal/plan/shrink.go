@@ -179,7 +179,6 @@ func (w *world) utilization(h *fit.Host, o options) (share, threshold float64) {
 
 // blocker says what keeps a node whatever room there is elsewhere, or "".
 func (w *world) blocker(c *candidate) string {
-	const scaleDownDisabled = autoscalerPrefix + "scale-down-disabled"
 	switch {
 	case c.group.state.Hold != "":
 		return "the group is not being scaled"
@@ -187,8 +186,8 @@ func (w *world) blocker(c *candidate) string {
 		return "a rollout is replacing the group's nodes"
 	case drain.StatusOf(c.Node).Phase != drain.None:
 		return "it is being drained"
-	case c.Node.Annotations[scaleDownDisabled] == "true":
-		return "it is annotated " + scaleDownDisabled
+	case c.Node.Annotations[autoscale.ScaleDownDisabled] == "true":
+		return "it is annotated " + autoscale.ScaleDownDisabled
 	case podrules.Annotated(c.Node):
 		return "it is annotated " + podrules.DoNotDisruptAnnotation
 	}
@@ -206,7 +205,7 @@ func (w *world) blocker(c *candidate) string {
 // rolloutHasNodes reports whether a rollout has a batch out, or is bringing one back.
 // Between batches the group may shrink.
 func (g *group) rolloutHasNodes() bool {
-	r := g.Rollout
+	r := g.Record
 	if r.Unwind != nil {
 		return true
 	}

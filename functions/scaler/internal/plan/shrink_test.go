@@ -68,7 +68,7 @@ func TestWhenANodeIsUnneeded(t *testing.T) {
 		"the cluster's minimum": {func(c *cluster) { c.addNode(due); c.addNode(due); merge(&c.Cluster.Limits, "memory: {min: 1Gi}") }, removed},
 		"a rollout is under way": {func(c *cluster) {
 			c.addNode(due)
-			c.g().Rollout = groupstate.State{Run: &groupstate.Run{Step: groupstate.Replace, Batches: 1}, Disruptions: []groupstate.Disruption{{Instance: "i-other"}}}
+			c.g().Record = groupstate.State{Run: &groupstate.Run{Step: groupstate.Replace, Batches: 1}, Disruptions: []groupstate.Disruption{{Instance: "i-other"}}}
 		}, ""},
 	}.run(t)
 }
@@ -100,7 +100,7 @@ func TestWhenAnUnneededNodeGoes(t *testing.T) {
 		"three minutes after one":    {after(due, true, func(c *cluster) { c.g().State.RemovalFailed = now.Add(-3 * time.Minute) }), removed},
 		"at once after a removal":    {after(due, true, func(c *cluster) { c.g().State.Removing = []string{"i-gone"} }), removed},
 		"ten at once":                {many, "remove i-00 i-01 i-02 i-03 i-04 i-05 i-06 i-07 i-08 i-09"},
-		"within maxDisrupted":        {func(c *cluster) { many(c); c.Shrink.Slots = 2 }, "remove i-00 i-01"},
+		"within maxDisrupted":        {func(c *cluster) { many(c); c.Shrink.DrainsAllowed = 2 }, "remove i-00 i-01"},
 		"one that needs a drain":     {carrying("100m", "", func(c *cluster) { c.addPods(1, c.addNode(due), "200m", ""); c.addNode(due) }), removed + ", remove i-03"},
 	}.run(t)
 }

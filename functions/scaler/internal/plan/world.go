@@ -194,7 +194,7 @@ func (g *group) leaving(id string) bool {
 
 // disrupting reports whether the groups function is taking the instance out.
 func (g *group) disrupting(id string) bool {
-	return slices.ContainsFunc(g.Rollout.Disruptions, func(d groupstate.Disruption) bool { return d.Instance == id })
+	return slices.ContainsFunc(g.Record.Disruptions, func(d groupstate.Disruption) bool { return d.Instance == id })
 }
 
 func (w *world) countMembers(g *group) {
