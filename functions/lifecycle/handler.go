@@ -97,7 +97,7 @@ func (h *handler) respondToHooks(ctx context.Context, w *work) {
 		return
 	}
 	for _, event := range w.hookEvents {
-		g := set.Held(event.Group)
+		g := set.Tagged(event.Group)
 		switch triage.ResponseTo(event.LifecycleAction, g) {
 		case triage.Drain:
 			w.addTasks(event.message, triage.TerminationTask(g, event.Instance, event.at, h.env.Clock.Now()))

@@ -63,7 +63,7 @@ func (g *group) build(ctx context.Context) error {
 	return nil
 }
 
-// verdicts returns the catalog's answers to this group's own orders. A NodeGroup's
+// verdicts returns the catalog's answers to this group's own image requests. A NodeGroup's
 // record also answers those of its other Auto Scaling groups.
 func (g *group) verdicts() []built.ImageVerdict {
 	var own []built.ImageVerdict
@@ -81,7 +81,7 @@ func (g *group) realize(ctx context.Context, b desired.Blueprint) (built.Build, 
 	for _, subnet := range b.Resolved.Subnets {
 		next.Subnets = append(next.Subnets, built.Subnet{ID: subnet.ID, Zone: subnet.Zone})
 	}
-	next.AwaitsImage = b.Held()
+	next.AwaitsImage = b.AwaitsImage()
 	if next.AwaitsImage {
 		return next, nil
 	}

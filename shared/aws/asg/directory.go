@@ -46,7 +46,7 @@ func (d *Directory) Lookup(ctx context.Context, instanceIDs ...string) (*Set, er
 
 // LookupGroups is Lookup for the names of groups that carry drover's tag.
 func (d *Directory) LookupGroups(ctx context.Context, groups ...string) (*Set, error) {
-	return d.lookup(ctx, groups, (*Set).Held)
+	return d.lookup(ctx, groups, (*Set).Tagged)
 }
 
 func (d *Directory) lookup(ctx context.Context, keys []string, find func(*Set, string) *Group) (*Set, error) {

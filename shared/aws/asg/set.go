@@ -87,9 +87,9 @@ func (s *Set) Belongs(group, providerID string) (bool, error) {
 	return owner.Name == group, nil
 }
 
-// Held returns the group of that name if it carries drover's tag, whether it is
+// Tagged returns the group of that name if it carries drover's tag, whether it is
 // configured or on its way out. Only such a group has drover's hooks.
-func (s *Set) Held(name string) *Group {
+func (s *Set) Tagged(name string) *Group {
 	if g := s.Group(name); g != nil && g.Tags[names.TagCluster] != "" {
 		return g
 	}

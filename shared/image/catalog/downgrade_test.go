@@ -48,7 +48,7 @@ func (f *fleet) release(kubelet string) string {
 	return id
 }
 
-func (f *fleet) refresh(orders ...groupstate.ImageRequest) Record {
+func (f *fleet) refresh(requests ...groupstate.ImageRequest) Record {
 	q := question{group: &f.group, selector: config.AMISelector{f.term}}
 	if f.pin != "" {
 		q.selector = config.AMISelector{{ID: f.pin}}
@@ -57,7 +57,7 @@ func (f *fleet) refresh(orders ...groupstate.ImageRequest) Record {
 		q.previous = f.last.Images
 	}
 	q.launched = []groupstate.LaunchedImage{{ID: f.launched}}
-	q.orders = orders
+	q.requests = requests
 	q.selection, _ = ami.Select(q.selector, "1.34")
 
 	s := snapshot{now: f.now, kubernetes: "1.34", quarantine: f.quarantine, images: f.images, histories: f.histories}

@@ -12,8 +12,8 @@ import (
 // now and were asked to take.
 type liveState struct {
 	launched []groupstate.LaunchedImage
-	// orders are oldest first.
-	orders []groupstate.ImageRequest
+	// requests are oldest first.
+	requests []groupstate.ImageRequest
 }
 
 // liveStates is keyed by NodeGroup. Where seen is not nil, it says what they launch
@@ -22,8 +22,8 @@ func liveStates(states []groupstate.State, seen map[string][]groupstate.Launched
 	all := map[string]liveState{}
 	for _, st := range states {
 		s := all[st.NodeGroup]
-		s.orders = append(s.orders, st.ImageRequests...)
-		slices.SortFunc(s.orders, func(a, b groupstate.ImageRequest) int { return cmp.Compare(a.ID, b.ID) })
+		s.requests = append(s.requests, st.ImageRequests...)
+		slices.SortFunc(s.requests, func(a, b groupstate.ImageRequest) int { return cmp.Compare(a.ID, b.ID) })
 		if seen == nil {
 			s.launch(st.Launches)
 		}

@@ -26,12 +26,12 @@ type policy struct {
 
 	// launched are the images that the group gives its new instances.
 	launched []candidate
-	orders   []groupstate.ImageRequest
+	requests []groupstate.ImageRequest
 }
 
 func (s snapshot) policy(q question) policy {
 	return policy{
-		Images: q.group.Images, group: q.group.Name, family: q.family, launched: s.launchedImages(q), orders: q.orders,
+		Images: q.group.Images, group: q.group.Name, family: q.family, launched: s.launchedImages(q), requests: q.requests,
 		quarantine: s.quarantine, recalled: s.recalled(q), kubernetes: s.kubernetes, now: s.now,
 	}
 }

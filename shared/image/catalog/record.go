@@ -33,7 +33,7 @@ type Record struct {
 	// DowngradesFrom lists the images that the group launches, and that Images knowingly go
 	// back from.
 	DowngradesFrom []string `json:"downgradesFrom,omitzero"`
-	// Verdicts answer the group's image orders.
+	// Verdicts answer the group's image requests.
 	Verdicts []built.ImageVerdict `json:"verdicts,omitzero"`
 	// Passed says why other candidates lost; MorePassed counts those left out.
 	Passed     []Passed `json:"passed,omitzero"`

@@ -89,7 +89,7 @@ func Resolve(ctx context.Context, from Sources, cfg *config.Config, kubernetes s
 		}
 		q.selection, err = ami.Select(q.selector, kubernetes)
 		if err != nil {
-			answer(q, Record{Error: err.Error(), Verdicts: refuseAll(q.orders, err)})
+			answer(q, Record{Error: err.Error(), Verdicts: refuseAll(q.requests, err)})
 			continue
 		}
 		questions = append(questions, q)

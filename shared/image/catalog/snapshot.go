@@ -108,8 +108,8 @@ func (s snapshot) ids(q question) []string {
 	for _, image := range q.launched {
 		ids = append(ids, image.ID)
 	}
-	for _, order := range q.orders {
-		ids = append(ids, order.Image)
+	for _, request := range q.requests {
+		ids = append(ids, request.Image)
 	}
 	return ids
 }

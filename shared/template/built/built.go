@@ -29,7 +29,7 @@ type Build struct {
 	Warnings []string `json:"warnings,omitzero"`
 
 	// Templates stay as they were, which may be none, while a live group waits
-	// for an image to reach its minimum age. Held is then set.
+	// for an image to reach its minimum age. AwaitsImage is then set.
 	Templates   []Template `json:"templates,omitzero"`
 	AwaitsImage bool       `json:"held,omitzero"`
 	// Known are the other versions that the group points at by number or that
@@ -39,12 +39,12 @@ type Build struct {
 	// Launches says what the group's references stand for, $Latest included, while it has no Templates.
 	Launches []Source `json:"launches,omitzero"`
 
-	// Awaited are the images that a Held group could take now, if a person asked.
+	// Awaited are the images that a group which AwaitsImage could take now, if a person asked.
 	Awaited []string `json:"awaited,omitzero"`
 	// DowngradesFrom lists the images that the Templates knowingly go back from. A downgrade
 	// from any other was chosen before the group came to launch it.
 	DowngradesFrom []string `json:"downgradesFrom,omitzero"`
-	// Verdicts answer the group's image orders, even in a build that failed.
+	// Verdicts answer the group's image requests, even in a build that failed.
 	Verdicts []ImageVerdict `json:"verdicts,omitzero"`
 
 	// Subnets and NodeRoleARN are set for a created group.
@@ -52,16 +52,16 @@ type Build struct {
 	NodeRoleARN string   `json:"nodeRoleARN,omitzero"`
 }
 
-// An ImageVerdict is the catalog's answer to a person's order for an image.
+// An ImageVerdict is the catalog's answer to a person's request for an image.
 type ImageVerdict struct {
-	// Request is the order's id, and Group the Auto Scaling group that it is for.
+	// Request is the request's id, and Group the Auto Scaling group that it is for.
 	Request string `json:"order"`
 	Group   string `json:"group"`
-	// Refusal is empty while the order stands. Its words follow "the image is".
+	// Refusal is empty while the request stands. Its words follow "the image is".
 	Refusal string `json:"refusal,omitzero"`
-	// Chosen is the order's image, unless a later order for the same hardware stands.
+	// Chosen is the request's image, unless a later request for the same hardware stands.
 	Chosen string `json:"chosen,omitzero"`
-	// Newest is what the order is to remember, once it is accepted.
+	// Newest is what the request is to remember, once it is accepted.
 	Newest time.Time `json:"newest,omitzero"`
 }
 

@@ -33,8 +33,8 @@ type Blueprint struct {
 	Resolved selectors.Resolved
 }
 
-// Held reports whether the group keeps the templates it has until an image has aged.
-func (b Blueprint) Held() bool { return len(b.Awaited) > 0 }
+// AwaitsImage reports whether the group keeps the templates it has until an image has aged.
+func (b Blueprint) AwaitsImage() bool { return len(b.Awaited) > 0 }
 
 // A Template is the content of one launch template, with its surroundings.
 type Template struct {

@@ -197,7 +197,7 @@ func (p planner) group(ctx context.Context, target desired.Target) Group {
 		g.Warnings = append(g.Warnings, fmt.Sprintf("cluster %s is %s, and nothing is built until it is ACTIVE", info.Name, info.Status))
 	}
 	for _, t := range b.Templates {
-		if b.Held() && t.Live != nil {
+		if b.AwaitsImage() && t.Live != nil {
 			g.Templates = append(g.Templates, held(t))
 			continue
 		}

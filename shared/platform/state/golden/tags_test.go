@@ -57,7 +57,7 @@ func TestAGroupIsRecognizedByItsTags(t *testing.T) {
 			described.Tags = append(described.Tags, types.TagDescription{Key: &key, Value: &value})
 		}
 		set := asg.Match(&config.Config{Cluster: config.Cluster{Name: "prod"}}, []types.AutoScalingGroup{described})
-		group := set.Held("group")
+		group := set.Tagged("group")
 		held := group != nil
 		adopted := held && group.Adopted()
 		if held != test.held || adopted != test.adopted {

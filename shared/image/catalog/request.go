@@ -14,30 +14,30 @@ import (
 )
 
 func (p policy) ordered(id string) bool {
-	return slices.ContainsFunc(p.orders, func(o groupstate.ImageRequest) bool { return o.Image == id })
+	return slices.ContainsFunc(p.requests, func(o groupstate.ImageRequest) bool { return o.Image == id })
 }
 
 // obey puts the images that people asked for in the place of drover's own choices,
-// which are keyed by hardware. It returns its verdict on each order.
+// which are keyed by hardware. It returns its verdict on each request.
 func (p policy) obey(s snapshot, choices map[string]Choice, candidates []candidate) []built.ImageVerdict {
 	var verdicts []built.ImageVerdict
 	own := maps.Clone(choices)
-	// taken holds, by hardware, the image of the latest order that stands. An earlier
-	// order stands too, in case that image fails.
+	// taken holds, by hardware, the image of the latest request that stands. An earlier
+	// request stands too, in case that image fails.
 	taken := map[string]string{}
-	for _, order := range slices.Backward(p.orders) {
-		offers := slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool { return c.ID != order.Image })
-		asked := newCandidate(s.image(order.Image), s.described(order.Image), "")
+	for _, request := range slices.Backward(p.requests) {
+		offers := slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool { return c.ID != request.Image })
+		asked := newCandidate(s.image(request.Image), s.described(request.Image), "")
 		if len(offers) > 0 {
 			asked = offers[0]
 		}
-		verdict := built.ImageVerdict{Request: order.ID, Group: order.Group}
-		verdict.Refusal = cmp.Or(p.unfit(asked, len(offers) > 0), overtaken(order, own[asked.hardware]))
+		verdict := built.ImageVerdict{Request: request.ID, Group: request.Group}
+		verdict.Refusal = cmp.Or(p.unfit(asked, len(offers) > 0), overtaken(request, own[asked.hardware]))
 		if verdict.Refusal == "" {
 			verdict.Newest = p.newest(asked, own[asked.hardware])
 			for _, c := range offers {
 				if taken[c.hardware] == "" {
-					why := "asked for by " + order.Actor + " with `drover roll --image`, and kept until a newer image has aged"
+					why := "asked for by " + request.Actor + " with `drover roll --image`, and kept until a newer image has aged"
 					choices[c.hardware] = Choice{Image: c.Image, Why: why}
 					taken[c.hardware] = c.ID
 				}
@@ -74,20 +74,20 @@ func (p policy) unfit(c candidate, offered bool) string {
 	return ""
 }
 
-// overtaken says so when drover's own choice has ended an order. That cannot happen
-// before the order has been accepted, which sets its Newest.
-func overtaken(order groupstate.ImageRequest, own Choice) string {
-	if order.Newest.IsZero() || own.TooYoung || !own.Created.After(order.Newest) {
+// overtaken says so when drover's own choice has ended a request. That cannot happen
+// before the request has been accepted, which sets its Newest.
+func overtaken(request groupstate.ImageRequest, own Choice) string {
+	if request.Newest.IsZero() || own.TooYoung || !own.Created.After(request.Newest) {
 		return ""
 	}
 	return fmt.Sprintf("succeeded by %s, which is newer and old enough", own.ID)
 }
 
-// refuseAll answers the orders of a group whose selector leads nowhere.
-func refuseAll(orders []groupstate.ImageRequest, cause error) []built.ImageVerdict {
+// refuseAll answers the requests of a group whose selector leads nowhere.
+func refuseAll(requests []groupstate.ImageRequest, cause error) []built.ImageVerdict {
 	var verdicts []built.ImageVerdict
-	for _, order := range orders {
-		verdicts = append(verdicts, built.ImageVerdict{Request: order.ID, Group: order.Group, Refusal: "not offered: " + cause.Error()})
+	for _, request := range requests {
+		verdicts = append(verdicts, built.ImageVerdict{Request: request.ID, Group: request.Group, Refusal: "not offered: " + cause.Error()})
 	}
 	return verdicts
 }
