@@ -125,6 +125,17 @@ func (g *Group) Subnets() []string {
 	return strings.FieldsFunc(aws.ToString(g.ASG.VPCZoneIdentifier), func(r rune) bool { return r == ',' || r == ' ' })
 }
 
+// InService counts the instances that are in service, whatever their weights.
+func (g *Group) InService() int {
+	n := 0
+	for _, m := range g.Members {
+		if m.InService() {
+			n++
+		}
+	}
+	return n
+}
+
 // Launched returns the capacity that is in service or on its way there.
 func (g *Group) Launched() int32 {
 	var capacity int32

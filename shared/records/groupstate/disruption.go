@@ -101,11 +101,7 @@ func (s State) Draining() int {
 func DrainsAllowed(maxDisrupted config.Count, groups []*asg.Group, states map[string]state.Record[State]) int {
 	inService := 0
 	for _, g := range groups {
-		for _, m := range g.Members {
-			if m.InService() {
-				inService++
-			}
-		}
+		inService += g.InService()
 	}
 	draining := 0
 	for _, r := range states {

@@ -13,7 +13,6 @@ import (
 	"github.com/nodedrover/drover/shared/kube/fit"
 	"github.com/nodedrover/drover/shared/kube/nodemodel"
 	"github.com/nodedrover/drover/shared/records/autoscale"
-	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/template/allocatable"
 )
 
@@ -194,7 +193,7 @@ func (g *group) leaving(id string) bool {
 
 // disrupting reports whether the groups function is taking the instance out.
 func (g *group) disrupting(id string) bool {
-	return slices.ContainsFunc(g.Record.Disruptions, func(d groupstate.Disruption) bool { return d.Instance == id })
+	return g.Record.DisruptionOf(id) != nil
 }
 
 func (w *world) countMembers(g *group) {

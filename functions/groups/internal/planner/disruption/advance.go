@@ -33,16 +33,16 @@ func Advance(d *draft.Draft) result.Result {
 		return result.Unread()
 	}
 	r := &disrupter{Draft: d, nodes: nodes, atReadyCapacity: Shortfall(d, nodes) == 0, drainsLeft: d.DrainsAllowed}
-	var all result.Result
+	results := make([]result.Result, len(d.State.Disruptions))
 	for i := range d.State.Disruptions {
-		all = all.And(r.advance(&d.State.Disruptions[i]))
+		results[i] = r.advance(&d.State.Disruptions[i])
 	}
 	if len(r.toStandby) > 0 {
 		d.Do(action.EnterStandby{Instances: r.toStandby})
 	}
 	removeDropped(d)
 	d.LookAgain(draft.Poll)
-	return all
+	return result.Join(results...)
 }
 
 // A disrupter holds what the disruptions of one decision share.

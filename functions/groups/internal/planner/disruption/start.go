@@ -6,7 +6,6 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
-	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -56,7 +55,7 @@ func Begin(d *draft.Draft, disruption groupstate.Disruption) {
 }
 
 // BatchSize is how many of the group's instances its manifest lets be replaced at a time.
-func BatchSize(d *draft.Draft) int { return d.Spec.Rollout.Batch.Resolve(members.InService(d.Group)) }
+func BatchSize(d *draft.Draft) int { return d.Spec.Rollout.Batch.Resolve(d.Group.InService()) }
 
 // MayEnterStandby returns how many instances may enter Standby now. Standby takes them
 // out of the group's load balancers at once, so half of such a group has to stay.
@@ -65,7 +64,7 @@ func MayEnterStandby(d *draft.Draft) (int, result.Result) {
 	if len(group.TargetGroupARNs)+len(group.LoadBalancerNames)+len(group.TrafficSources) == 0 {
 		return LargestBatch, result.GoOn()
 	}
-	inService := members.InService(d.Group)
+	inService := d.Group.InService()
 	if inService == 1 {
 		return 0, result.Block(result.OnlyInstance, "the group's only instance would leave its load balancer before a replacement is ready; grow the group to two")
 	}

@@ -22,8 +22,7 @@ func Settled(d *draft.Draft) result.Result {
 	}
 	// A promotion stays unconfirmed after an abort, and during a rollback that is halted.
 	inDoubt := state.Run != nil || state.Unconfirmed || !state.Pending.IsZero()
-	repointed := !state.Live.IsZero() && !launchspec.PointsAt(d.Group, state.Live)
-	if inDoubt || repointed || len(state.Disruptions) > 0 {
+	if inDoubt || launchspec.DiffersFromLive(d) || len(state.Disruptions) > 0 {
 		return result.WaitQuietly(result.GroupUnsettled)
 	}
 	set, known := Quarantine(d)

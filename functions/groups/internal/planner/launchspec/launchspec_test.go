@@ -89,6 +89,19 @@ func TestPointsAt(t *testing.T) {
 	}
 }
 
+func TestDiffersFromLive(t *testing.T) {
+	for name, c := range map[string]struct {
+		live groupstate.LaunchSpec
+		want bool
+	}{"the same": {spec(one), false}, "another": {spec(two), true}, "drover has set none": {spec(), false}} {
+		w := plannertest.New(t, "")
+		w.Stored.Live = c.live
+		if got := launchspec.DiffersFromLive(draft.New(w.Snapshot())); got != c.want {
+			t.Errorf("%s: got %t, want %t", name, got, c.want)
+		}
+	}
+}
+
 func TestAReservationTiesATemplateToItsZone(t *testing.T) {
 	build := built.Build{Subnets: []built.Subnet{{ID: "subnet-b", Zone: "b"}, {ID: "subnet-a", Zone: "a"}}}
 	reserved := changed(one, func(t *built.Template) { t.Reservation = &built.Reservation{Zone: "b"} })

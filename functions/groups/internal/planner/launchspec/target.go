@@ -78,6 +78,12 @@ func PointsAt(group *asg.Group, spec groupstate.LaunchSpec) bool {
 	return len(refs) > 0
 }
 
+// DiffersFromLive reports whether the group names other templates than drover last gave it.
+// Somebody may have changed them, or the read may lag.
+func DiffersFromLive(d *draft.Draft) bool {
+	return !d.State.Live.IsZero() && !PointsAt(d.Group, d.State.Live)
+}
+
 // Subnets returns the ids of the class's subnets in which one of the templates can
 // launch. A template with a capacity reservation is tied to that reservation's zone.
 func Subnets(build built.Build, templates []built.Template) []string {

@@ -54,17 +54,6 @@ func Runs(d *draft.Draft, member asg.Member, spec groupstate.LaunchSpec) bool {
 	return launchspec.Launches(spec, version)
 }
 
-// InService counts the instances that are in service.
-func InService(group *asg.Group) int {
-	n := 0
-	for _, member := range group.Members {
-		if member.InService() {
-			n++
-		}
-	}
-	return n
-}
-
 // Serving reports whether an instance is capacity that pods can count on. The spec
 // and the node may be nil.
 func Serving(spec *config.NodeGroup, member asg.Member, node *corev1.Node) bool {

@@ -43,7 +43,7 @@ func TestOutdated(t *testing.T) {
 		for _, member := range outdated {
 			ids = append(ids, member.ID)
 		}
-		if got := fmt.Sprint(ids, someUnread, members.InService(w.Group)); got != c.want {
+		if got := fmt.Sprint(ids, someUnread, w.Group.InService()); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}

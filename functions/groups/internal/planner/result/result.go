@@ -65,8 +65,17 @@ func of(kind Kind, code Code, message string) Result {
 }
 
 // And returns the conditions of both results, and the sooner look.
-func (r Result) And(other Result) Result {
-	return Result{Conditions: slices.Concat(r.Conditions, other.Conditions), Again: Sooner(r.Again, other.Again)}
+func (r Result) And(other Result) Result { return Join(r, other) }
+
+// Join is And for many results. It copies each condition once, where a chain of And would
+// copy all the earlier ones again for each result.
+func Join(results ...Result) Result {
+	var joined Result
+	for _, r := range results {
+		joined.Conditions = append(joined.Conditions, r.Conditions...)
+		joined.Again = Sooner(joined.Again, r.Again)
+	}
+	return joined
 }
 
 // LookAgain returns the result with another look after d at the latest.

@@ -141,7 +141,7 @@ func RollBack(d *draft.Draft, request intent.Intent) draft.Answer {
 		return draft.Refuse("this rollout has not reached the group; `drover abort` stops it")
 	case state.LastGood.IsZero() || state.Live.IsZero():
 		return draft.Refuse("there is no earlier version to go back to")
-	case !launchspec.PointsAt(d.Group, state.Live):
+	case launchspec.DiffersFromLive(d):
 		return draft.Refuse("somebody else has pointed the group at another launch template")
 	}
 	beginRollback(d, rollbackCause{

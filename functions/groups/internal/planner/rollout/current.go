@@ -32,12 +32,11 @@ func syncCurrent(d *draft.Draft) (groupstate.LaunchSpec, result.Result) {
 		return none, result.Block(result.Repointed,
 			"somebody else pointed the group at %s, and drover does not fight; `drover roll` takes it back", spellRefs(d.Group.Refs()))
 	}
-	live := d.State.Live
-	if !live.IsZero() && !launchspec.PointsAt(d.Group, live) {
+	if launchspec.DiffersFromLive(d) {
 		return none, result.WaitQuietly(result.ReadLags).LookAgain(draft.QuickPoll)
 	}
-	if slices.ContainsFunc(live.Templates, isDrovers) {
-		return live, result.GoOn()
+	if slices.ContainsFunc(d.State.Live.Templates, isDrovers) {
+		return d.State.Live, result.GoOn()
 	}
 	// A group that is back on its owner's templates follows them again.
 	d.State.Live = none
@@ -67,11 +66,8 @@ const repointedMessage = "somebody else pointed the group at another launch temp
 
 // repointed reports whether somebody else has changed the templates that drover set.
 func repointed(d *draft.Draft) bool {
-	if d.State.Live.IsZero() || launchspec.PointsAt(d.Group, d.State.Live) {
-		return false
-	}
 	// Taking a lagging read for somebody's change would end a rollout, so it gets twice the time.
-	return d.Since(d.State.LiveSince) >= 2*draft.ReadLag
+	return launchspec.DiffersFromLive(d) && d.Since(d.State.LiveSince) >= 2*draft.ReadLag
 }
 
 func spellRefs(refs []asg.Ref) string {
