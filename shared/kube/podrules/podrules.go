@@ -33,3 +33,14 @@ func ProtectsNode(pod *corev1.Pod) bool {
 func Annotated(object metav1.Object) bool {
 	return object.GetAnnotations()[DoNotDisruptAnnotation] == "true"
 }
+
+// RunsToCompletion reports whether a pod ends by itself, as a Job's does. Evicting it would
+// throw its work away.
+func RunsToCompletion(pod *corev1.Pod) bool {
+	policy := pod.Spec.RestartPolicy
+	return policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure
+}
+
+// Expendable reports whether a pod's priority is too low to get or keep a place. Such pods
+// often only hold room for others. The cutoff is Cluster Autoscaler's default.
+func Expendable(pod *corev1.Pod) bool { return pod.Spec.Priority != nil && *pod.Spec.Priority < -10 }

@@ -1,0 +1,164 @@
+package workload
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodedrover/drover/shared/kube"
+)
+
+const (
+	// ProofTime is how long a pod must be ready, with no restart, to show that it works.
+	ProofTime = time.Minute
+	// settleTime is asked of a pod that has never restarted. One without a readiness probe
+	// is ready as soon as it starts, even if it is about to crash.
+	settleTime = 10 * time.Second
+	// loopRestarts is how many restarts make a crash loop.
+	loopRestarts = 3
+)
+
+// Proved reports whether the pod has been ready for ProofTime, with no restart in that time.
+func Proved(pod *corev1.Pod, now time.Time) bool { return readyFor(pod, now) >= ProofTime }
+
+// Up reports whether the pod serves, and has done so for long enough to be counted on.
+func Up(pod *corev1.Pod, now time.Time) bool { return readyFor(pod, now) >= settlingOf(pod) }
+
+// Running is Up without readiness. A standby that is ready only while it leads is Running.
+func Running(pod *corev1.Pod, now time.Time) bool { return RunningFor(pod, now) >= settlingOf(pod) }
+
+func settlingOf(pod *corev1.Pod) time.Duration {
+	if Restarts(pod) > 0 {
+		return ProofTime
+	}
+	return settleTime
+}
+
+// RunningFor returns how long all of the pod's containers have run, or -1 if one does not.
+func RunningFor(pod *corev1.Pod, now time.Time) time.Duration {
+	if pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
+		return -1
+	}
+	started := pod.CreationTimestamp.Time
+	for _, container := range pod.Status.ContainerStatuses {
+		running := container.State.Running
+		if running == nil {
+			return -1
+		}
+		if running.StartedAt.After(started) {
+			started = running.StartedAt.Time
+		}
+	}
+	return now.Sub(started)
+}
+
+func readyFor(pod *corev1.Pod, now time.Time) time.Duration {
+	if !kube.PodReady(pod) {
+		return -1
+	}
+	return min(now.Sub(ReadinessChanged(pod)), RunningFor(pod, now))
+}
+
+// ReadinessChanged returns when the pod last became ready or ceased to be, or else its creation.
+func ReadinessChanged(pod *corev1.Pod) time.Time {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReady && !condition.LastTransitionTime.IsZero() {
+			return condition.LastTransitionTime.Time
+		}
+	}
+	return pod.CreationTimestamp.Time
+}
+
+// Restarts counts the restarts of the container that has had the most.
+func Restarts(pod *corev1.Pod) int32 { return mostRestarted(pod).RestartCount }
+
+func mostRestarted(pod *corev1.Pod) corev1.ContainerStatus {
+	var most corev1.ContainerStatus
+	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
+		for _, container := range statuses {
+			if container.RestartCount > most.RestartCount {
+				most = container
+			}
+		}
+	}
+	return most
+}
+
+// CrashLooping reports whether the pod is not ready now, and has a container that has
+// restarted three times and did not last in its latest run.
+func CrashLooping(pod *corev1.Pod) bool { return crashOf(pod) != nil }
+
+// LastCrash returns when a pod that is CrashLooping last crashed, and zero for any other.
+func LastCrash(pod *corev1.Pod) time.Time {
+	if crash := crashOf(pod); crash != nil {
+		return crash.FinishedAt.Time
+	}
+	return time.Time{}
+}
+
+func crashOf(pod *corev1.Pod) *corev1.ContainerStateTerminated {
+	if kube.PodReady(pod) || pod.DeletionTimestamp != nil {
+		return nil
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		// An init container that has got through counts as ready.
+		if container.RestartCount < loopRestarts || container.Ready {
+			continue
+		}
+		last := container.State.Terminated
+		if last == nil {
+			last = container.LastTerminationState.Terminated
+		}
+		if last == nil {
+			continue
+		}
+		// The count never falls, so a long and ready run shows that the restarts are history.
+		brief := last.FinishedAt.Sub(last.StartedAt.Time) < ProofTime
+		neverReady := !ReadinessChanged(pod).After(last.StartedAt.Time)
+		if brief || neverReady {
+			return last
+		}
+	}
+	return nil
+}
+
+// CannotPull reports whether one of the pod's containers waits for its image.
+func CannotPull(pod *corev1.Pod) bool {
+	return slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName"}, waitingReason(pod))
+}
+
+func waitingReason(pod *corev1.Pod) string {
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if waiting := container.State.Waiting; waiting != nil {
+			return waiting.Reason
+		}
+	}
+	return ""
+}
+
+// Unschedulable reports whether the scheduler has found no place for the pod.
+func Unschedulable(pod *corev1.Pod) bool {
+	if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil {
+		return false
+	}
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
+	})
+}
+
+// Symptom says how a pod that is not ready fails, in words that are equal for pods that
+// fail alike. It leaves out the containers' own messages, which may hold secrets.
+func Symptom(pod *corev1.Pod) string {
+	if crash := crashOf(pod); crash != nil {
+		return fmt.Sprintf("CrashLoopBackOff (%s, exit code %d)", crash.Reason, crash.ExitCode)
+	}
+	if pod.Spec.NodeName == "" {
+		return "Pending, with no node"
+	}
+	if reason := waitingReason(pod); reason != "" {
+		return reason
+	}
+	return string(pod.Status.Phase) + ", and not ready"
+}
