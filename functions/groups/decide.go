@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/observe"
@@ -19,7 +20,7 @@ var errTooManyReads = errors.New("a decision kept asking for more facts")
 func (p *pass) snapshotOf(s *subject) facts.Snapshot {
 	snapshot := facts.Snapshot{
 		Config: p.config, Digest: p.digest, Name: s.name, Spec: s.spec, Group: p.groups[s.name],
-		Build: p.builds[s.name].Value, Stored: s.record.Value, CheckHooks: s.checkHooks, Common: p.common,
+		Build: p.builds[s.name].Value, Stored: s.record.Value, Peers: p.peers, CheckHooks: s.checkHooks, Common: p.common,
 	}
 	if g := snapshot.Group; g != nil {
 		snapshot.Spec = g.Spec
@@ -35,6 +36,7 @@ func (p *pass) snapshotOf(s *subject) facts.Snapshot {
 // decide gives each subject a plan, reading what the decisions ask for side by
 // side. It gives up, with false, on a fact that mayRead refuses.
 func (p *pass) decide(ctx context.Context, subjects []*subject, mayRead func(facts.Needs) bool) (bool, error) {
+	p.peers = p.listPeers()
 	for _, s := range subjects {
 		s.snapshot = p.snapshotOf(s)
 	}
@@ -53,6 +55,7 @@ func (p *pass) decide(ctx context.Context, subjects []*subject, mayRead func(fac
 			if s.plan.Needs.None() {
 				drainsAllowed -= max(s.plan.State.Draining()-s.record.Value.Draining(), 0)
 				p.terminations.take(now, s.plan.Terminations)
+				p.tellPeers(s)
 				continue
 			}
 			if !mayRead(s.plan.Needs) {
@@ -68,6 +71,23 @@ func (p *pass) decide(ctx context.Context, subjects []*subject, mayRead func(fac
 		subjects = undecided
 	}
 	return false, errTooManyReads
+}
+
+// listPeers returns the groups that exist, in order of name.
+func (p *pass) listPeers() []facts.Peer {
+	var peers []facts.Peer
+	for _, name := range slices.Sorted(maps.Keys(p.groups)) {
+		peers = append(peers, facts.Peer{Group: p.groups[name], Build: p.builds[name].Value, State: p.states[name].Value})
+	}
+	return peers
+}
+
+// tellPeers shows a plan that stands to the decisions that come after it.
+func (p *pass) tellPeers(s *subject) {
+	i, exists := slices.BinarySearchFunc(p.peers, s.name, func(peer facts.Peer, name string) int { return strings.Compare(peer.Group.Name, name) })
+	if exists {
+		p.peers[i].State = s.plan.State
+	}
 }
 
 // atRest reports whether a pass would do nothing. It reads only what a group at

@@ -105,12 +105,25 @@ type Rollout struct {
 	Bake  time.Duration `json:"bake" default:"10m" min:"0s" max:"48h"`
 	// JoinTimeout is how long a new instance has to become a Ready node.
 	JoinTimeout time.Duration `json:"joinTimeout" default:"15m" min:"1m" max:"8h"`
-	Alarms      []string      `json:"alarms,omitzero" max:"100"`
-	TimeZone    string        `json:"timeZone" default:"UTC"`
+	// RecoveryTimeout is how long a pod that was moved has to be ready again.
+	RecoveryTimeout time.Duration `json:"recoveryTimeout" default:"15m" min:"1m" max:"8h"`
+	Strategy        Strategy      `json:"strategy" default:"surge" enum:"surge,terminate-first"`
+	Alarms          []string      `json:"alarms,omitzero" max:"100"`
+	TimeZone        string        `json:"timeZone" default:"UTC"`
 	// Windows are when a batch may start; with none, at any time.
 	Windows   []Window   `json:"windows,omitzero"`
 	Blackouts []Blackout `json:"blackouts,omitzero"`
 }
+
+// A Strategy says whether a node's replacement comes before or after it has gone.
+type Strategy string
+
+// The strategies.
+const (
+	Surge Strategy = "surge"
+	// TerminateFirst is for a group that can have no spare instance, as in a full capacity reservation.
+	TerminateFirst Strategy = "terminate-first"
+)
 
 // Location returns the time zone of the windows and blackouts.
 func (r Rollout) Location() (*time.Location, error) { return time.LoadLocation(r.TimeZone) }

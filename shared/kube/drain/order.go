@@ -19,6 +19,11 @@ type Order struct {
 	// Group is the Auto Scaling group's name.
 	Group string `json:"group,omitzero"`
 
+	// Paced is set when a voluntary drain evicts a workload's pod only with one of the Node's Permits.
+	Paced bool `json:"paced,omitzero"`
+	// Override is a person's --force. The drain then evicts the pods that hold their node,
+	// but still goes past no budget.
+	Override bool `json:"override,omitzero"`
 	// GiveUpAfter ends a voluntary drain early, once evictions have been
 	// refused for this long with no pod leaving.
 	GiveUpAfter time.Duration `json:"giveUpAfter,omitzero"`

@@ -44,6 +44,7 @@ func (t Task) ReachedNode() bool { return !t.Progress.IsZero() }
 // Work is the body of a message to the lifecycle function.
 type Work struct {
 	Tasks []Task `json:"tasks,omitzero"`
+	Moves []Move `json:"moves,omitzero"`
 	// Gate, unless zero, is the number of the next look at the launching instances.
 	Gate int64 `json:"gate,omitzero"`
 }

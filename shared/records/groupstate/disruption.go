@@ -20,6 +20,10 @@ const (
 	Evacuated Reason = "evacuated"
 	// Removed instances were named by a person or by the scaler.
 	Removed Reason = "removed"
+	// Swapped instances were named by a person, in `drover replace`.
+	Swapped Reason = "swapped"
+	// Suspect instances are new ones on which something failed that works on the old ones.
+	Suspect Reason = "suspect"
 	// Surplus instances replaced ones that have since come back into service.
 	Surplus Reason = "surplus"
 )
@@ -58,7 +62,8 @@ type Disruption struct {
 
 	// Intent is the id of the request to remove it, if that wants a reply.
 	Intent string `json:"intent,omitzero"`
-	// ScaleDown and Empty are as in that request.
+	// Force, ScaleDown and Empty are as in that request.
+	Force     bool `json:"force,omitzero"`
 	ScaleDown bool `json:"scaleDown,omitzero"`
 	Empty     bool `json:"empty,omitzero"`
 }

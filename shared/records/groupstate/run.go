@@ -58,25 +58,6 @@ type Run struct {
 // IsRollback reports whether the run is going back to the last good templates.
 func (r Run) IsRollback() bool { return r.RollbackCause != "" }
 
-// A Canary is the attempt to prove one template.
-type Canary struct {
-	Hash    string `json:"hash"`
-	Attempt int    `json:"attempt"`
-	// Token is the attempt's client token, and the value of its instance's tag.
-	Token string `json:"token"`
-	// Due is when the attempt may launch, and Expires when it is given up.
-	Due     time.Time `json:"due"`
-	Expires time.Time `json:"expires"`
-
-	Instance string    `json:"instance,omitzero"`
-	Launched time.Time `json:"launched,omitzero"`
-	// Unhealthy and Healthy are the times that it was seen not to work, and to work.
-	Unhealthy Stopwatch `json:"unwell,omitzero"`
-	Healthy   Stopwatch `json:"well,omitzero"`
-	// RetryCause says why the attempt before this one proved nothing.
-	RetryCause string `json:"setback,omitzero"`
-}
-
 // A Stopwatch adds up the time for which something was seen to hold. Time in which
 // nobody could look, because drover or an API was down, does not count.
 type Stopwatch struct {

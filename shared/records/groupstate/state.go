@@ -76,6 +76,7 @@ type State struct {
 	// AbortedID is the id of a LaunchSpec whose rollout was aborted, and does not start again by itself.
 	AbortedID string `json:"shelved,omitzero"`
 	Run       *Run   `json:"run,omitzero"`
+	Trial     *Trial `json:"onTrial,omitzero"`
 
 	Disruptions []Disruption `json:"moves,omitzero"`
 	Evacuations []Evacuation `json:"evacuations,omitzero"`
@@ -117,6 +118,10 @@ func (s State) Clone() State {
 		run := *s.Run
 		run.Canaries = slices.Clone(run.Canaries)
 		s.Run = &run
+	}
+	if s.Trial != nil {
+		trial := *s.Trial
+		s.Trial = &trial
 	}
 	if s.Unwind != nil {
 		unwind := *s.Unwind

@@ -28,6 +28,8 @@ const (
 	// Evacuate launches replacements first and then drains voluntarily. As By
 	// nears it turns into Replace.
 	Evacuate Kind = "evacuate"
+	// Swap is `drover replace`. It launches replacements first, and then drains voluntarily.
+	Swap Kind = "swap"
 )
 
 // The kinds that steer a rollout.
@@ -51,8 +53,10 @@ type Intent struct {
 	// Reply asks for an Outcome.
 	Reply bool `json:"reply,omitzero"`
 
-	// Instances are the subject of Remove, Replace and Evacuate.
+	// Instances are the subject of Remove, Replace, Evacuate and Swap.
 	Instances []string `json:"instances,omitzero"`
+	// Force lets a Remove or a Swap override what holds a node, though never a budget.
+	Force bool `json:"force,omitzero"`
 	// Desired is the figure for Resize, which is refused unless desired capacity
 	// is still From: somebody else's newer figure stands.
 	Desired int32 `json:"desired,omitzero"`

@@ -39,6 +39,8 @@ type Snapshot struct {
 	Stored groupstate.State
 	// Intents are the requests about the group, oldest first.
 	Intents []intent.Intent
+	// Peers are all of the cluster's groups, this one too, as their latest decisions left them.
+	Peers []Peer
 	// DrainsAllowed is how many more nodes may enter a voluntary drain, over all groups.
 	DrainsAllowed int
 	// TerminationsAllowed is how many drained instances Auto Scaling's rate limit has room for.
@@ -48,6 +50,13 @@ type Snapshot struct {
 
 	*Common
 	Own
+}
+
+// A Peer is one of the groups that drover manages.
+type Peer struct {
+	Group *asg.Group
+	Build built.Build
+	State groupstate.State
 }
 
 // A Fact is something that costs a call to learn, and so is read only when a

@@ -90,7 +90,7 @@ func unprotected(d *draft.Draft, node *corev1.Node) ([]*corev1.Pod, result.Resul
 		return nil, result.Unread()
 	}
 	if protection := members.Protection(node, pods); protection != "" {
-		return pods, result.Block(result.DoNotDisrupt, "%s", protection)
+		return pods, result.Block(result.NodeHeld, "%s", protection)
 	}
 	return pods, result.GoOn()
 }

@@ -155,7 +155,7 @@ func TestANewReasonPassesTheGatesOfItsRow(t *testing.T) {
 			w.Grow(1)
 		}},
 		{Name: "a quarantined image", Code: result.GroupUnsettled, Given: func(w *world) { w.QuarantineImage("ami-1") }},
-		{Name: "a protected node is passed over", Want: "i-2 waiting", Code: result.DoNotDisrupt, Given: func(w *world) { w.Protect("i-1") }},
+		{Name: "a protected node is passed over", Want: "i-2 waiting", Code: result.NodeHeld, Given: func(w *world) { w.Protect("i-1") }},
 		{Name: "one whose pods cannot be read keeps its place", Code: result.FactUnread, Given: func(w *world) { w.UnreadablePods = []string{"i-1"} }},
 		{Name: "a release calls it off", Want: "i-1 returning; ExitStandby i-1", Given: func(w *world) {
 			replaced(w, "i-1", groupstate.Waiting).Reason = "expired"

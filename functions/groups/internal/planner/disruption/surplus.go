@@ -90,11 +90,9 @@ func cheapestToLose(d *draft.Draft, wanted int) ([]asg.Member, bool) {
 	// Each node's pods cost a request, so only those of the likely choices are read.
 	const extra = 10
 	for i := range min(len(losses), wanted+extra) {
-		if node := nodes[losses[i].member.ID]; node != nil {
-			pods, knowsPods := d.Read.Pods(node)
-			known = known && knowsPods
-			losses[i].protected = members.Protection(node, pods) != ""
-		}
+		held := members.Hold(d, losses[i].member, nodes[losses[i].member.ID])
+		known = known && !held.Has(result.FactUnread)
+		losses[i].protected = held.IsBlocked()
 	}
 	slices.SortStableFunc(losses, func(a, b loss) int { return trueFirst(!a.protected, !b.protected) })
 	ordered := make([]asg.Member, len(losses))

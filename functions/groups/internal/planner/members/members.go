@@ -2,8 +2,6 @@
 package members
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
@@ -13,7 +11,6 @@ import (
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/kube/nodemodel"
-	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
@@ -75,18 +72,6 @@ func StartupTaint(spec *config.NodeGroup, node *corev1.Node) string {
 		}
 	}
 	return ""
-}
-
-// Protection says which annotation keeps voluntary work away from a node, or returns "".
-func Protection(node *corev1.Node, pods []*corev1.Pod) string {
-	if podrules.Annotated(node) {
-		return "node " + node.Name + " is annotated " + podrules.DoNotDisruptAnnotation
-	}
-	i := slices.IndexFunc(pods, podrules.ProtectsNode)
-	if i < 0 {
-		return ""
-	}
-	return "pod " + pods[i].Namespace + "/" + pods[i].Name + " on node " + node.Name + " is annotated " + podrules.DoNotDisruptAnnotation
 }
 
 // Emptied reports whether a Node's drain leaves nothing to lose.

@@ -14,10 +14,17 @@ import (
 func (w *World) Snapshot() facts.Snapshot {
 	return facts.Snapshot{
 		Now: w.Now, Config: w.Config, Digest: w.Digest, Name: Name, Spec: w.Spec, Group: w.Group, Refusal: w.Refusal,
-		Build: w.Build, Stored: w.Stored, Intents: w.Intents, CheckHooks: w.CheckHooks,
+		Build: w.Build, Stored: w.Stored, Intents: w.Intents, CheckHooks: w.CheckHooks, Peers: w.peers(),
 		DrainsAllowed: w.DrainsAllowed, TerminationsAllowed: w.TerminationsAllowed,
 		Common: &facts.Common{Pods: map[string]facts.Fact[[]*corev1.Pod]{}},
 	}
+}
+
+func (w *World) peers() []facts.Peer {
+	if w.Group == nil {
+		return w.Others
+	}
+	return append(slices.Clone(w.Others), facts.Peer{Group: w.Group, Build: w.Build, State: w.Stored})
 }
 
 // Informed returns a snapshot in which every fact has been read.

@@ -48,6 +48,8 @@ type World struct {
 	DrainsAllowed       int
 	TerminationsAllowed int
 	CheckHooks          bool
+	// Others are the cluster's other groups. Their Nodes go in Nodes.
+	Others []facts.Peer
 
 	Cluster    ekscluster.Info
 	Quarantine quarantine.Set

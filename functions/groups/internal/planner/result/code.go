@@ -96,7 +96,7 @@ const (
 	OnlyInstance     Code = "OnlyInstance"
 	MaxDisrupted     Code = "MaxDisrupted"
 	BehindStuckDrain Code = "BehindStuckDrain"
-	DoNotDisrupt     Code = "DoNotDisrupt"
+	NodeHeld         Code = "NodeHeld"
 	NoRoom           Code = "NoRoom"
 	Draining         Code = "Draining"
 	DrainRefused     Code = "DrainRefused"

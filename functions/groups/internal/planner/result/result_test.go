@@ -18,7 +18,7 @@ func TestJoinedResults(t *testing.T) {
 		"reaching a step holds nothing up": {GoOn().And(Reach(Proving)), summary{}},
 		"a quiet wait does":                {Unread(), summary{stops: true}},
 		"the first message of each kind stands": {
-			Unread().And(Block(NoRoom, "no room")).And(Wait(Paused, "paused")).And(Wait(Draining, "draining")).And(Block(DoNotDisrupt, "held")),
+			Unread().And(Block(NoRoom, "no room")).And(Wait(Paused, "paused")).And(Wait(Draining, "draining")).And(Block(NodeHeld, "held")),
 			summary{stops: true, paused: true, next: "paused", blocker: "no room"},
 		},
 		"the sooner look stands":      {GoOn().LookAgain(time.Minute).And(GoOn().LookAgain(time.Hour)).And(GoOn()), summary{again: time.Minute}},

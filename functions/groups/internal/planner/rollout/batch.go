@@ -118,7 +118,7 @@ func chooseBatch(d *draft.Draft, candidates []asg.Member, nodes map[string]*core
 		}
 	}
 	if len(batch) == 0 && protection != "" {
-		return nil, result.Block(result.DoNotDisrupt, "%s", protection)
+		return nil, result.Block(result.NodeHeld, "%s", protection)
 	}
 	return batch, r
 }

@@ -192,7 +192,7 @@ func TestChoosingABatch(t *testing.T) {
 			baked(w)
 			w.Protect("i-1", "i-2")
 		}},
-		{Name: "and is blocked when only those are left", Code: result.DoNotDisrupt, Given: func(w *world) {
+		{Name: "and is blocked when only those are left", Code: result.NodeHeld, Given: func(w *world) {
 			baked(w)
 			w.Protect("i-1", "i-2", "i-3")
 		}},

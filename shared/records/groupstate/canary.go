@@ -1,0 +1,22 @@
+package groupstate
+
+import "time"
+
+// A Canary is the attempt to prove one template.
+type Canary struct {
+	Hash    string `json:"hash"`
+	Attempt int    `json:"attempt"`
+	// Token is the attempt's client token, and the value of its instance's tag.
+	Token string `json:"token"`
+	// Due is when the attempt may launch, and Expires when it is given up.
+	Due     time.Time `json:"due"`
+	Expires time.Time `json:"expires"`
+
+	Instance string    `json:"instance,omitzero"`
+	Launched time.Time `json:"launched,omitzero"`
+	// Unhealthy and Healthy are the times that it was seen not to work, and to work.
+	Unhealthy Stopwatch `json:"unwell,omitzero"`
+	Healthy   Stopwatch `json:"well,omitzero"`
+	// RetryCause says why the attempt before this one proved nothing.
+	RetryCause string `json:"setback,omitzero"`
+}
