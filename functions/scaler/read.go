@@ -14,6 +14,7 @@ import (
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/nodemodel"
+	"github.com/nodedrover/drover/shared/kube/trim"
 	"github.com/nodedrover/drover/shared/platform/awserr"
 	"github.com/nodedrover/drover/shared/platform/clock"
 	"github.com/nodedrover/drover/shared/platform/state"
@@ -85,7 +86,7 @@ func inTurn(reads ...func() error) error {
 }
 
 func (h *handler) readCluster(ctx context.Context, s *plan.Snapshot) (err error) {
-	trimmer := plan.NewTrimmer()
+	trimmer := trim.New()
 	// Pods come first: one that is bound to a node finds that node in the later list.
 	err = kube.Visit(ctx, h.kube.Core.Pods("").List, metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}, func(pod *corev1.Pod) error {
 		s.Pods = append(s.Pods, trimmer.Trim(pod))

@@ -17,6 +17,7 @@ import (
 	"github.com/nodedrover/drover/functions/scaler/internal/plan"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/kube/trim"
 	"github.com/nodedrover/drover/shared/records/autoscale"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
@@ -183,7 +184,7 @@ func (all cases) compare(t *testing.T, view func(plan.Plan) string, zones ...str
 			if p := plan.Decide(s.Snapshot); view(p) != c.want {
 				t.Errorf("got %q, want %q; %+v", view(p), c.want, p.States)
 			}
-			trimmer := plan.NewTrimmer()
+			trimmer := trim.New()
 			for i, pod := range s.Pods {
 				s.Pods[i] = trimmer.Trim(pod)
 			}

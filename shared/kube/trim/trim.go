@@ -1,4 +1,5 @@
-package plan
+// Package trim makes a large cluster's pods fit in a function's memory.
+package trim
 
 import (
 	"crypto/sha256"
@@ -8,23 +9,23 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nodedrover/drover/shared/kube/podrules"
+	"github.com/nodedrover/drover/shared/platform/names"
 )
 
-// A Trimmer makes a large cluster's pods fit in memory. It drops what no decision
-// reads, and has replicas share the rest, so a trimmed pod must not be changed.
+// A Trimmer drops what no decision reads, and has replicas share the rest, so a trimmed
+// pod must not be changed.
 type Trimmer struct {
 	metadata   pool[metav1.ObjectMeta]
 	specs      pool[corev1.PodSpec]
 	affinities pool[corev1.Affinity]
 }
 
-// NewTrimmer returns one for a single list of pods.
-func NewTrimmer() Trimmer {
+// New returns a Trimmer for a single list of pods.
+func New() Trimmer {
 	return Trimmer{pool[metav1.ObjectMeta]{}, pool[corev1.PodSpec]{}, pool[corev1.Affinity]{}}
 }
 
-// Trim returns a pod that every decision treats as it does the given one.
+// Trim keeps what decides where a pod fits, and whether it holds its node.
 func (t Trimmer) Trim(pod *corev1.Pod) *corev1.Pod {
 	meta := t.metadata.share(metav1.ObjectMeta{
 		Namespace: pod.Namespace, Labels: pod.Labels, Annotations: relevantAnnotations(pod.Annotations), OwnerReferences: pod.OwnerReferences,
@@ -52,7 +53,7 @@ func (t Trimmer) Trim(pod *corev1.Pod) *corev1.Pod {
 		spec.Affinity = new(t.affinities.share(*pod.Spec.Affinity, (*corev1.Affinity).Marshal))
 	}
 
-	status := corev1.PodStatus{Phase: pod.Status.Phase, NominatedNodeName: pod.Status.NominatedNodeName}
+	status := corev1.PodStatus{Phase: pod.Status.Phase, StartTime: pod.Status.StartTime, NominatedNodeName: pod.Status.NominatedNodeName}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled && spec.NodeName == "" {
 			status.Conditions = append(status.Conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
@@ -61,9 +62,34 @@ func (t Trimmer) Trim(pod *corev1.Pod) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: meta, Spec: spec, Status: status}
 }
 
+// TrimWithHealth is Trim, and also keeps what says how the pod is doing.
+func (t Trimmer) TrimWithHealth(pod *corev1.Pod) *corev1.Pod {
+	trimmed := t.Trim(pod)
+	status := &trimmed.Status
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady {
+			status.Conditions = append(status.Conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, LastTransitionTime: c.LastTransitionTime})
+		}
+	}
+	status.InitContainerStatuses = trimStatuses(pod.Status.InitContainerStatuses)
+	status.ContainerStatuses = trimStatuses(pod.Status.ContainerStatuses)
+	return trimmed
+}
+
+func trimStatuses(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
+	kept := make([]corev1.ContainerStatus, len(statuses))
+	for i, s := range statuses {
+		kept[i] = corev1.ContainerStatus{Ready: s.Ready, RestartCount: s.RestartCount, State: s.State, LastTerminationState: s.LastTerminationState}
+	}
+	return kept
+}
+
+// relevantPrefixes start the annotations that some decision reads.
+var relevantPrefixes = []string{"cluster-autoscaler.kubernetes.io/", "karpenter.sh/", names.Prefix, corev1.MirrorPodAnnotationKey}
+
 func relevantAnnotations(annotations map[string]string) (kept map[string]string) {
 	for key, value := range annotations {
-		if strings.HasPrefix(key, autoscalerPrefix) || key == podrules.DoNotDisruptAnnotation || key == corev1.MirrorPodAnnotationKey {
+		if slices.ContainsFunc(relevantPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
 			if kept == nil {
 				kept = map[string]string{}
 			}
@@ -75,7 +101,9 @@ func relevantAnnotations(annotations map[string]string) (kept map[string]string)
 
 func trimContainers(containers []corev1.Container) (kept []corev1.Container) {
 	for _, c := range containers {
-		kept = append(kept, corev1.Container{Name: c.Name, Resources: corev1.ResourceRequirements{Requests: c.Resources.Requests}, Ports: c.Ports, RestartPolicy: c.RestartPolicy})
+		kept = append(kept, corev1.Container{
+			Name: c.Name, Image: c.Image, Resources: corev1.ResourceRequirements{Requests: c.Resources.Requests}, Ports: c.Ports, RestartPolicy: c.RestartPolicy,
+		})
 	}
 	return kept
 }
