@@ -68,8 +68,14 @@ func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.Raw
 		}
 		return nil
 	}
+	moves := func() error {
+		if err := h.drainer.Move(ctx, w.moves); err != nil {
+			h.env.Log.Warn("some pods stay until they are asked for again", "error", err)
+		}
+		return nil
+	}
 	// They run side by side, so that a drain does not wait for the table, nor a launch for a drain.
-	_ = clock.Together(h.env.Clock, drains, launches) // Each handles its own errors.
+	_ = clock.Together(h.env.Clock, drains, launches, moves) // Each handles its own errors.
 
 	if w.sweep {
 		// A failure is only logged, because Lambda's retry would come no sooner than the next sweep.

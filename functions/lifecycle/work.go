@@ -18,6 +18,7 @@ type work struct {
 	tasks []drain.Task
 	// taskMessages are delivered again if the tasks cannot be queued for their next look.
 	taskMessages []*inbox.Message
+	moves        []drain.Move
 	look         launchgate.Request
 	hookEvents   []hookEvent
 }
@@ -33,8 +34,9 @@ type hookEvent struct {
 func (w *work) add(m *inbox.Message) error {
 	var queued drain.Work
 	err := json.Unmarshal(m.Body, &queued)
-	if err == nil && (len(queued.Tasks) > 0 || queued.Gate != 0) {
+	if err == nil && (len(queued.Tasks) > 0 || len(queued.Moves) > 0 || queued.Gate != 0) {
 		w.addTasks(m, queued.Tasks...)
+		w.moves = append(w.moves, queued.Moves...)
 		w.look.Number = max(w.look.Number, queued.Gate)
 		return nil
 	}

@@ -89,11 +89,21 @@ func (o Order) Apply(node *corev1.Node, now time.Time) Status {
 		}
 		return s
 	}
-	if s.Phase == Draining && o.Deadline.Before(s.Deadline) {
+	if s.Phase != Draining {
+		return s
+	}
+	// A person's --force also reaches a drain that has begun, and is never taken back.
+	override := s.Override || o.Override
+	if o.Deadline.Before(s.Deadline) {
 		s.Order = o
 	}
+	s.Override = override
 	return s
 }
+
+// Spares reports whether the drain leaves alone the pods that hold their node, and waits
+// for those that run to completion.
+func (o Order) Spares() bool { return !o.Forced && !o.Override }
 
 // mayAmend reports whether the order has a say in a drain that another order began.
 func (o Order) mayAmend(existing Order) bool {

@@ -10,8 +10,8 @@ import (
 	"github.com/nodedrover/drover/shared/kube"
 )
 
-// DoNotDisruptAnnotation keeps voluntary work away, when it is "true" on a pod or a Node.
-const DoNotDisruptAnnotation = "karpenter.sh/do-not-disrupt"
+// criticalPriority is that of system-cluster-critical.
+const criticalPriority = 2_000_000_000
 
 // MustMove reports whether a pod needs another node when its own goes. A finished
 // pod has no work left, and mirror and DaemonSet pods belong to their node.
@@ -44,3 +44,10 @@ func RunsToCompletion(pod *corev1.Pod) bool {
 // Expendable reports whether a pod's priority is too low to get or keep a place. Such pods
 // often only hold room for others. The cutoff is Cluster Autoscaler's default.
 func Expendable(pod *corev1.Pod) bool { return pod.Spec.Priority != nil && *pod.Spec.Priority < -10 }
+
+// Critical reports whether a pod is system-critical. A drain evicts it after the node's other
+// pods have exited, except those that are Awaited: they may run for hours, and a critical pod
+// that is no DaemonSet's serves them as well from another node.
+func Critical(pod *corev1.Pod) bool {
+	return pod.Spec.Priority != nil && *pod.Spec.Priority >= criticalPriority
+}

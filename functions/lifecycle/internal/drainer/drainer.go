@@ -58,6 +58,8 @@ type batch struct {
 	jobs []*drainstep.Job
 	// senders remember, by instance, which budgets have refused which pods in earlier rounds.
 	senders map[string]*evict.Sender
+	// volumes is nil until a round needs it. The later rounds reuse it.
+	volumes *drainstep.Volumes
 }
 
 // Run takes the tasks as far as they go for now. It fails only when what is left
@@ -126,6 +128,9 @@ func (b *batch) round(ctx context.Context, jobs []*drainstep.Job) {
 	now := b.env.Clock.Now()
 	if slices.ContainsFunc(jobs, func(j *drainstep.Job) bool { return j.Empty(now) }) {
 		shared.Attachments = b.readAttachments(ctx)
+	}
+	if slices.ContainsFunc(jobs, func(j *drainstep.Job) bool { return j.NeedsVolumes(now) }) {
+		shared.Volumes = b.readVolumes(ctx)
 	}
 	b.advanceAll(ctx, jobs, shared)
 }

@@ -83,3 +83,11 @@ func (d *Drainer) readAttachments(ctx context.Context) drainstep.Attachments {
 	})
 	return drainstep.Attachments{ByNode: byNode, Err: err}
 }
+
+func (b *batch) readVolumes(ctx context.Context) drainstep.Volumes {
+	if b.volumes == nil {
+		byClaim, err := b.kube.VolumeAffinities(ctx)
+		b.volumes = &drainstep.Volumes{ByClaim: byClaim, Err: err}
+	}
+	return *b.volumes
+}

@@ -12,16 +12,20 @@ import (
 	"github.com/nodedrover/drover/shared/kube/drain"
 )
 
-// stalledAfter is how long a drain waits on something before the Node says so.
-const stalledAfter = 10 * time.Second
+const (
+	// stalledAfter is how long a drain waits on something before the Node says so.
+	stalledAfter = 10 * time.Second
+	// permitPause is the time between looks for a permit. It is longer than Linger, since
+	// only a new invocation reads the Node again.
+	permitPause = 3 * time.Second
+)
 
 // evictPods enters Evicting.
 func (j *Job) evictPods(now time.Time) Effect {
 	status := j.status()
 	j.State = Evicting
 	j.round.plan = j.decide(now)
-	j.round.late = now.After(status.Deadline)
-	if j.round.late && !status.Forced {
+	if j.round.plan.Late && !status.Forced {
 		// The node is about to be uncordoned, so its pods stay where they are.
 		return j.judgeProgress(evict.Outcome{}, nil, now)
 	}
@@ -46,18 +50,24 @@ func (j *Job) podsEvicted(seen PodsEvicted, now time.Time) Effect {
 func (j *Job) judgeProgress(outcome evict.Outcome, err error, now time.Time) Effect {
 	status := j.status()
 	plan := j.round.plan
-	if outcome.Accepted > 0 || len(plan.Left) < j.Task.Pods {
+	if outcome.Accepted > 0 || len(plan.Left) < j.Task.Pods || plan.AwaitsPermits() {
 		j.Task.Progress = now
 	}
 	j.Task.Pods = len(plan.Left)
 	waited := now.Sub(j.Task.Progress)
 
-	blocker := blockerOf(plan, outcome, status.Blocker, j.round.late)
+	blocker := blockerOf(plan, outcome, status.Blocker)
 	blocker.Since = j.Task.Progress
-	j.NextLook = nextLook(now, evictionPause(blocker, waited), waited, plan.Wake, status.Deadline)
+	pause := evictionPause(plan, blocker, waited)
+	if len(plan.Unpermitted) > 0 {
+		// A permit may come at any time, however long another pod has been stuck.
+		pause = min(pause, permitPause)
+	}
+	j.NextLook = nextLook(now, pause, waited, plan.Wake, status.Deadline)
 
-	refusedTooLong := status.GiveUpAfter > 0 && blocker.Refusal() && waited >= status.GiveUpAfter
-	if j.round.late || refusedTooLong {
+	refused := blocker.Refusal() || blocker.Cause == drain.Unfinished
+	refusedTooLong := refused && status.GiveUpAfter > 0 && waited >= status.GiveUpAfter
+	if plan.Late || refusedTooLong {
 		j.State = Finishing
 		return ExplainBlocker{blocker, plan.Left}
 	}
@@ -76,19 +86,25 @@ func (j *Job) judgeProgress(outcome evict.Outcome, err error, now time.Time) Eff
 
 // evictionPause is the shorter, the more recently something moved. Behind a budget each
 // moment counts, since the next pod cannot start to go until drover asks again.
-func evictionPause(blocker drain.Blocker, waited time.Duration) time.Duration {
+func evictionPause(plan evict.Step, blocker drain.Blocker, waited time.Duration) time.Duration {
+	if plan.AwaitsPermits() {
+		return permitPause
+	}
 	if blocker.Cause == drain.Budget {
 		return max(waited/10, 50*time.Millisecond)
 	}
 	return max(waited, 500*time.Millisecond)
 }
 
-// blockerOf says what the drain waits on. It is zero while only the load balancers are waited for.
-func blockerOf(plan evict.Step, outcome evict.Outcome, known drain.Blocker, late bool) drain.Blocker {
+// blockerOf says what the drain waits on. It is zero while only the load balancers or permits are waited for.
+func blockerOf(plan evict.Step, outcome evict.Outcome, known drain.Blocker) drain.Blocker {
+	late := plan.Late
 	exiting := slices.IndexFunc(plan.Left, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 	switch {
-	case plan.Protected != nil:
-		return drain.Blocker{Cause: drain.DoNotDisrupt, Pod: evict.PodName(plan.Protected)}
+	case plan.Hold.Cause != "":
+		return plan.Hold
+	case plan.AwaitsPermits():
+		return drain.Blocker{}
 	case outcome.Refusal.Cause != "":
 		return outcome.Refusal
 	case late && known.Refusal() && outcome.Accepted == 0:
@@ -96,6 +112,11 @@ func blockerOf(plan evict.Step, outcome evict.Outcome, known drain.Blocker, late
 		return known
 	case late && len(plan.Evict) > outcome.Accepted:
 		return drain.Blocker{Cause: drain.OutOfTime, Pod: evict.PodName(plan.Evict[0].Pod)}
+	case len(plan.Unpermitted) > 0 && plan.Overdue != nil:
+		// This and the next come before Exiting, on which the drain's owner would end the instance.
+		return drain.Blocker{Cause: drain.StuckExiting, Pod: evict.PodName(plan.Overdue)}
+	case len(plan.Unfinished) > 0:
+		return drain.Blocker{Cause: drain.Unfinished, Pod: evict.PodName(plan.Unfinished[0])}
 	case exiting >= 0:
 		return drain.Blocker{Cause: drain.Exiting, Pod: evict.PodName(plan.Left[exiting])}
 	case len(plan.Evict) > 0 || late:

@@ -25,6 +25,7 @@ type (
 	SharedReads struct {
 		Balancers   Balancers
 		Attachments Attachments
+		Volumes     Volumes
 	}
 
 	// Closing comes to each Job that is not Done, when the invocation has no more rounds.

@@ -12,15 +12,16 @@ import (
 	"github.com/nodedrover/drover/functions/lifecycle/internal/evict"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/podrules"
 )
 
 // A round is what a Job has read and decided since RoundStarted.
 type round struct {
 	pods        []*corev1.Pod
 	attachments Attachments
-	// plan is the decision behind the round's evictions, and late says that it was made past the deadline.
+	volumes     podrules.Volumes
+	// plan is the decision behind the round's evictions.
 	plan evict.Step
-	late bool
 	// blocker is the one that RecordingBlocker is writing.
 	blocker drain.Blocker
 }
@@ -32,10 +33,16 @@ func (j *Job) stepRound(seen Observation, now time.Time) Effect {
 	case RoundStarted:
 		j.round = round{}
 		// Past the deadline this round ends the drain, which a lagging cache must not decide.
-		return ReadPods{Cached: now.Before(j.status().Deadline)}
+		// A paced drain may go on for hours yet, so it first looks whether it would end.
+		status := j.status()
+		return ReadPods{Cached: now.Before(status.Deadline) || status.Paced}
 	case PodsRead:
 		return j.podsRead(seen, now)
 	case SharedReads:
+		if seen.Volumes.Err != nil && j.NeedsVolumes(now) {
+			return j.fail(seen.Volumes.Err)
+		}
+		j.round.volumes = seen.Volumes.ByClaim
 		j.round.attachments = seen.Attachments
 		if j.NeedsBalancers() && !j.Empty(now) {
 			return j.leaveBalancers(seen.Balancers, now)
@@ -58,12 +65,14 @@ func (j *Job) podsRead(seen PodsRead, now time.Time) Effect {
 	if seen.Err != nil {
 		return j.fail(seen.Err)
 	}
-	since := j.status().Since
+	status := j.status()
 	j.round.pods = slices.DeleteFunc(slices.Clone(seen.Pods), func(pod *corev1.Pod) bool {
-		return isReplacement(pod, since)
+		spared := status.Spares() && podrules.MustMove(pod) && evict.Spared(pod, now)
+		return isReplacement(pod, status.Since) && !spared
 	})
-	if seen.Cached && j.Empty(now) {
-		// The cache may lag, so only a consistent read shows that a node is empty.
+	plan := j.decide(now)
+	if seen.Cached && (len(plan.Left) == 0 || plan.Late) {
+		// The cache may lag, so only a consistent read ends a drain.
 		return ReadPods{}
 	}
 	return nil
@@ -86,7 +95,26 @@ func isReplacement(pod *corev1.Pod, drainStart time.Time) bool {
 func (j *Job) Empty(now time.Time) bool { return len(j.decide(now).Left) == 0 }
 
 func (j *Job) decide(now time.Time) evict.Step {
-	return evict.Decide(j.status(), kube.Ready(j.Node), j.round.pods, now)
+	return evict.Decide(j.status(), evict.Node{Node: j.Node, Pods: j.round.pods, Volumes: j.round.volumes}, now)
+}
+
+// Volumes is what a round has read about the cluster's persistent volumes.
+type Volumes struct {
+	ByClaim podrules.Volumes
+	Err     error
+}
+
+// NeedsVolumes reports whether the Job needs Volumes in its round's SharedReads: one of
+// the node's pods has a claim that may be a local one. A drain that only waits needs none.
+func (j *Job) NeedsVolumes(now time.Time) bool {
+	if !j.status().Spares() {
+		return false
+	}
+	plan := j.decide(now)
+	hasClaims := func(pod *corev1.Pod) bool { return len(kube.Claims(pod)) > 0 }
+	// The wait for the load balancers can end within the round.
+	mayEvict := len(plan.Evict) > 0 || !plan.Wake.IsZero()
+	return mayEvict && slices.ContainsFunc(plan.Left, hasClaims)
 }
 
 // actOnPods enters Evicting or WaitingForVolumes.

@@ -46,12 +46,17 @@ func (j *Job) overtaken() bool { return j.status().Generation != j.Task.Generati
 // stepFinishing serves Finishing. A drain that timed out names its budgets before it is written.
 func (j *Job) stepFinishing(seen Observation) Effect {
 	if explained, ok := seen.(BlockerExplained); ok {
-		return j.write(Finish{Phase: drain.TimedOut, Blocker: explained.Blocker})
+		return j.write(Finish{Phase: drain.TimedOut, Blocker: explained.Blocker, Deadline: j.status().Deadline})
 	}
 	j.afterWrite(seen.(StatusWritten), AnsweringHook)
-	if j.State == AnsweringHook {
-		j.Outcome = new(j.status())
+	if j.State != AnsweringHook {
+		return nil
 	}
+	if j.status().Phase == drain.Draining {
+		// The deadline has moved since the Node was read.
+		return j.enter(Evicting)
+	}
+	j.Outcome = new(j.status())
 	return nil
 }
 
@@ -59,9 +64,14 @@ func (j *Job) stepFinishing(seen Observation) Effect {
 type Finish struct {
 	Phase   drain.Phase
 	Blocker drain.Blocker
+	// Deadline is the one that a drain TimedOut under. It goes on if a new permit has brought a later one.
+	Deadline time.Time
 }
 
 func (c Finish) apply(status *drain.Status, _ time.Time) {
+	if status.Paced && c.Phase == drain.TimedOut && status.Deadline.After(c.Deadline) {
+		return
+	}
 	status.Phase = c.Phase
 	status.Blocker = c.Blocker
 }

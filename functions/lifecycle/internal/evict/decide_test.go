@@ -62,8 +62,11 @@ func describe(step evict.Step) string {
 		targets = append(targets, text)
 	}
 	text := fmt.Sprintf("left %v, evict %v", left, targets)
-	if step.Protected != nil {
-		text += ", protected by " + step.Protected.Name
+	if step.Hold.Cause != "" {
+		text += ", protected by " + strings.TrimPrefix(step.Hold.Pod, "shop/")
+	}
+	if step.Late {
+		text += ", late"
 	}
 	if !step.Wake.IsZero() {
 		text += ", wake at " + step.Wake.Sub(lt.Start).String()
@@ -84,11 +87,24 @@ func TestDecide(t *testing.T) {
 		lt.Pod("out", lt.DaemonSet, lt.Annotated(drain.DaemonSetAnnotation, "false")),
 	}
 	hour := voluntary(time.Hour)
+	paced := hour
+	paced.Paced = true
+	overriding := hour
+	overriding.Override = true
+	forcedAndPaced := forced(time.Hour)
+	forcedAndPaced.Paced = true
+	batch := lt.Pod("batch", lt.Job)
+	bare := lt.Pod("bare", lt.Bare)
+	local := lt.Pod("db", lt.Claim("data"))
+	volumes := lt.LocalVolume("data", "i-1")
+	safe := lt.Annotated(podrules.SafeToEvictAnnotation, "true")
+	const pastDeadline = 90 * time.Minute
 	tests := []struct {
 		name     string
 		status   drain.Status
 		notReady bool
 		pods     pods
+		permits  []string
 		at       time.Duration
 		want     string
 	}{
@@ -134,6 +150,49 @@ func TestDecide(t *testing.T) {
 		{name: "a pod that stays protects nothing", status: hour, pods: pods{web, lt.Pod("agent", lt.DaemonSet, lt.DoNotDisrupt)},
 			want: "left [web], evict [web]"},
 
+		{name: "a bare pod holds its node", status: hour, pods: pods{web, bare},
+			want: "left [web bare], evict [], protected by bare"},
+		{name: "a pod with a local volume holds its node", status: hour, pods: pods{web, local},
+			want: "left [web db], evict [], protected by db"},
+		{name: "a pod with another volume does not", status: hour, pods: pods{lt.Pod("db", lt.Claim("ebs"))},
+			want: "left [db], evict [db]"},
+		{name: "a person overrides every hold, and the wait for a Job", status: overriding, pods: pods{protected, bare, local, batch},
+			want: "left [job bare db batch], evict [job bare db batch]"},
+		{name: "a Job is waited for while the others move", status: hour, pods: pods{batch, web},
+			want: "left [web batch], evict [web]"},
+		{name: "a Job's owner can allow its eviction", status: hour, pods: pods{lt.Pod("batch", lt.Job, safe)},
+			want: "left [batch], evict [batch]"},
+		{name: "a critical pod does not wait for a Job", status: hour, pods: pods{batch, dns},
+			want: "left [dns batch], evict [dns]"},
+		{name: "a DaemonSet's pod does", status: withDaemonSets(hour, drain.DaemonSetsUnlessOptOut), pods: pods{daemons[0], batch},
+			want: "left [batch silent], evict []"},
+		{name: "a forced drain needs no permit, and waits for no Job", status: forcedAndPaced, pods: pods{web, batch},
+			want: "left [web batch], evict [web batch], wake at 59m20s"},
+
+		{name: "a paced drain evicts only with a permit", status: paced, pods: pods{web, lt.Pod("api")}, permits: []string{"api"},
+			want: "left [web api], evict [api]"},
+		{name: "a permit expires", status: paced, pods: pods{web}, permits: []string{"web"}, at: 2 * time.Hour,
+			want: "left [web], evict []"},
+		{name: "a pod without a workload needs no permit", status: paced, pods: pods{web, lt.Pod("bare", lt.Bare, safe)},
+			want: "left [web bare], evict [bare]"},
+		{name: "a permit does not skip a wave", status: paced, pods: pods{web, dns}, permits: []string{"dns"},
+			want: "left [web dns], evict []"},
+		{name: "a permit does not override a hold", status: paced, pods: pods{protected}, permits: []string{"job"},
+			want: "left [job], evict [], protected by job"},
+		{name: "waiting for a permit is never late", status: paced, pods: pods{web, batch}, at: pastDeadline,
+			want: "left [web batch], evict []"},
+		{name: "a Job alone is", status: paced, pods: pods{batch}, at: pastDeadline,
+			want: "left [batch], evict [], late"},
+		{name: "so is a permitted pod that is still there", status: paced, pods: pods{web, lt.Pod("api")}, permits: []string{"api"}, at: pastDeadline,
+			want: "left [web api], evict [api], late"},
+		{name: "so is a hold", status: paced, pods: pods{web, bare}, at: pastDeadline,
+			want: "left [web bare], evict [], protected by bare, late"},
+		{name: "so is a pod that does not exit", status: paced, pods: pods{exiting, dns}, at: pastDeadline,
+			want: "left [old dns], evict [], late"},
+		{name: "a pod that its owner deletes past the deadline gets its grace period", status: paced,
+			pods: pods{lt.Pod("web", lt.ExitsBy(lt.At(pastDeadline+time.Second)))}, at: pastDeadline,
+			want: "left [web], evict []"},
+
 		{name: "a Ready node's exiting pod is waited for", status: hour, pods: pods{exiting}, at: 10 * time.Minute,
 			want: "left [old], evict []"},
 		{name: "a silent kubelet gets 30 seconds to confirm an exit", status: hour, notReady: true, pods: pods{exiting}, at: 30 * time.Second,
@@ -164,7 +223,7 @@ func TestDecide(t *testing.T) {
 		{name: "a grace period ends 5 seconds before the deadline", status: forced(2 * time.Minute), pods: pods{web}, at: 86 * time.Second,
 			want: "left [web], evict [web(grace 29s)(or delete)]"},
 		{name: "a grace period is never cut to zero", status: forced(2 * time.Minute), pods: pods{web}, at: 3 * time.Minute,
-			want: "left [web], evict [web(grace 1s)(or delete)]"},
+			want: "left [web], evict [web(grace 1s)(or delete)], late"},
 		{name: "a pod that needs all the time leaves half to its budget", status: forced(2 * time.Minute), pods: pods{lt.Pod("db", lt.Grace(110))},
 			want: "left [db], evict [db], wake at 1m0s"},
 		{name: "an enormous grace period does not overflow", status: forced(2 * time.Minute), pods: pods{lt.Pod("db", lt.Grace(math.MaxInt64))},
@@ -175,7 +234,11 @@ func TestDecide(t *testing.T) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			before := slices.Clone(test.pods)
-			got := describe(evict.Decide(test.status, !test.notReady, test.pods, lt.At(test.at)))
+			node := evict.Node{Node: lt.Node("i-1", lt.Permitting(lt.At(2*time.Hour), test.permits...)), Pods: test.pods, Volumes: volumes}
+			if test.notReady {
+				lt.NotReady(node.Node)
+			}
+			got := describe(evict.Decide(test.status, node, lt.At(test.at)))
 			if got != test.want {
 				t.Errorf("got  %s\nwant %s", got, test.want)
 			}
@@ -212,7 +275,7 @@ func TestSequences(t *testing.T) {
 				running = slices.DeleteFunc(running, func(pod *corev1.Pod) bool {
 					return pod.DeletionTimestamp != nil && !now.Before(pod.DeletionTimestamp.Time)
 				})
-				step := evict.Decide(test.status, true, running, now)
+				step := evict.Decide(test.status, evict.Node{Node: lt.Node("i-1"), Pods: running}, now)
 				if text := describe(step); text != previous {
 					sequence.Add(now, "%s", text)
 					previous = text

@@ -114,9 +114,7 @@ func outcomeOf(answers []answer) Outcome {
 func (s *Sender) send(ctx context.Context, target Target) (answer, error) {
 	pod := target.Pod
 	options := metav1.DeleteOptions{GracePeriodSeconds: target.Grace, Preconditions: &metav1.Preconditions{UID: &pod.UID}}
-	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: &options}
-	err := s.Kube.Policy.Evictions(pod.Namespace).Evict(ctx, eviction)
-	a, err := classify(pod, err)
+	a, err := evictPod(ctx, s.Kube, pod, options)
 	if !a.refused() || !target.Delete {
 		return a, err
 	}
@@ -127,6 +125,11 @@ func (s *Sender) send(ctx context.Context, target Target) (answer, error) {
 	a.accepted = true
 	a.deleted = true
 	return a, nil
+}
+
+func evictPod(ctx context.Context, client *kube.Client, pod *corev1.Pod, options metav1.DeleteOptions) (answer, error) {
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: &options}
+	return classify(pod, client.Policy.Evictions(pod.Namespace).Evict(ctx, eviction))
 }
 
 // gone includes a failed precondition, which means that another pod has taken the name.

@@ -22,13 +22,14 @@ import (
 	"github.com/nodedrover/drover/shared/platform/clock"
 )
 
-// A server answers the three calls that this package makes. The interfaces that its clients
+// A server answers the four calls that this package makes. The interfaces that its clients
 // embed are nil, so any other call panics.
 type server struct {
 	// refusals are the answers to evictions, by pod. A pod without one is evicted.
 	refusals           map[string]error
 	deleteErr, listErr error
 	budgets            []policyv1.PodDisruptionBudget
+	node               *corev1.Node
 
 	mu      sync.Mutex
 	asked   []string

@@ -14,13 +14,14 @@ import (
 // A PodOption changes a pod that is being built.
 type PodOption func(*corev1.Pod)
 
-// Pod returns a pod in the namespace "shop" that was created an hour before Start.
+// Pod returns the only pod of a ReplicaSet in the namespace "shop" that was created an hour before Start.
 func Pod(name string, options ...PodOption) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
 		Namespace:         "shop",
 		Name:              name,
 		UID:               types.UID(name),
 		CreationTimestamp: metav1.NewTime(At(-time.Hour)),
+		OwnerReferences:   []metav1.OwnerReference{{Kind: "ReplicaSet", Name: name, Controller: new(true)}},
 	}}
 	for _, option := range options {
 		option(pod)
@@ -31,6 +32,26 @@ func Pod(name string, options ...PodOption) *corev1.Pod {
 // DaemonSet makes a DaemonSet the pod's controller.
 func DaemonSet(pod *corev1.Pod) {
 	pod.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Name: "agent", Controller: new(true)}}
+}
+
+// Bare takes away the pod's controller.
+func Bare(pod *corev1.Pod) { pod.OwnerReferences = nil }
+
+// Job makes the pod one that runs to completion.
+func Job(pod *corev1.Pod) { pod.Spec.RestartPolicy = corev1.RestartPolicyNever }
+
+// Claim mounts a persistent volume claim.
+func Claim(name string) PodOption {
+	source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}}
+	return func(pod *corev1.Pod) {
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+	}
+}
+
+// LocalVolume returns the volumes of a cluster in which one claim's data is on the Node of an instance.
+func LocalVolume(claim, instance string) podrules.Volumes {
+	byName := corev1.NodeSelectorRequirement{Key: "metadata.name", Operator: corev1.NodeSelectorOpIn, Values: []string{"node-" + instance}}
+	return podrules.Volumes{"shop/" + claim: {NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{byName}}}}}
 }
 
 // Critical gives the pod the priority of system-cluster-critical.
@@ -80,3 +101,12 @@ func Cordoned(node *corev1.Node) { node.Spec.Unschedulable = true }
 
 // WithDrain writes a drain's status on the Node.
 func WithDrain(status drain.Status) NodeOption { return status.Write }
+
+// Permitting lets a paced drain evict the named pods until a time.
+func Permitting(until time.Time, pods ...string) NodeOption {
+	var permits drain.Permits
+	for _, name := range pods {
+		permits.Pods = append(permits.Pods, drain.Permit{Pod: types.UID(name), Until: until})
+	}
+	return permits.Write
+}
