@@ -1,6 +1,10 @@
 package groupstate
 
-import "time"
+import (
+	"time"
+
+	"github.com/nodedrover/drover/shared/aws/asg"
+)
 
 // An Unwind records what bringing instances back from Standby has done to a group's
 // sizes, so that the owner's figures can be restored.
@@ -14,6 +18,33 @@ type Unwind struct {
 	// OwnerMax is the owner's maximum size, while drover has raised it to RaisedMax.
 	OwnerMax  int32 `json:"max,omitzero"`
 	RaisedMax int32 `json:"raised,omitzero"`
+	// RaisedAt is when RaisedMax was last asked for. That call may have been lost, so
+	// the group may still have one of drover's EarlierMaxes.
+	RaisedAt     time.Time `json:"raisedAt,omitzero"`
+	EarlierMaxes []int32   `json:"earlierMaxes,omitzero"`
+
+	// Spared are the instances that could not be removed, and Obstacle says why the last could not.
+	Spared   []string `json:"spared,omitzero"`
+	Obstacle string   `json:"obstacle,omitzero"`
+	// Stalled is how long the unwind has tried to remove an instance since one last went.
+	Stalled Stopwatch `json:"stalled,omitzero"`
+}
+
+// Surplus is how much of desired capacity an unwind has added, and means to take away.
+func (s State) Surplus() int32 {
+	if s.Unwind == nil {
+		return 0
+	}
+	return s.Unwind.Surplus
+}
+
+// MayGrowTo returns the size up to which the group may be grown. That is its maximum,
+// unless drover has raised that above the owner's.
+func (s State) MayGrowTo(group *asg.Group) int32 {
+	if s.Unwind == nil || s.Unwind.RaisedMax == 0 {
+		return group.Max
+	}
+	return min(group.Max, s.Unwind.OwnerMax)
 }
 
 // A CapacityChange is a call that moves desired capacity by up to Delta. Delta is zero

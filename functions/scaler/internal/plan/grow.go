@@ -39,7 +39,8 @@ func (w *world) grow() {
 		if len(hosts) > 0 {
 			g.state.Grew = w.Now
 			g.state.Awaiting = true
-			desired := g.Desired + int32(len(hosts))*g.weight()
+			// This claims an unwind's surplus too, whose nodes then stay.
+			desired := min(g.Desired+int32(len(hosts))*g.weight(), g.Record.MayGrowTo(g.Group.Group))
 			w.ask(g, intent.Intent{Kind: intent.Resize, From: g.Desired, Desired: desired, Reason: "for " + count(len(fitted), "pending pod")})
 		}
 		w.plan.Fitted = append(w.plan.Fitted, fitted...)
@@ -210,7 +211,8 @@ func (w *world) waste(hosts []*fit.Host) (waste float64) {
 
 // whyFull says why a group cannot have one more node than it has been given.
 func (w *world) whyFull(g *group, given int) string {
-	if g.Desired+int32(given+1)*g.weight() > g.Max {
+	size := g.Desired - g.Record.Surplus()
+	if size+int32(given+1)*g.weight() > g.Record.MayGrowTo(g.Group.Group) {
 		return "it is at its maximum size"
 	}
 	return w.totals.limitPassed(w.Cluster.Limits, g.Models[0], 1)
@@ -225,7 +227,7 @@ func (w *world) obstacle(g *group) string {
 		return g.Unmodelled
 	case w.backedOff(g):
 		return "it is backed off: " + g.state.Backoff.Reason
-	case g.Asked || g.Record.Unwind != nil:
+	case g.Asked:
 		return "its size is being changed"
 	}
 	return w.whyFull(g, 0)

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/nodedrover/drover/functions/scaler/internal/plan"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/records/autoscale"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 func apart(key string) string {
@@ -146,5 +148,29 @@ func BenchmarkPlanning(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestGrowingDuringAnUnwind(t *testing.T) {
+	// unwinding has three full nodes, of which two are surplus, and a pending pod.
+	unwinding := func(ownersMax int32) func(*cluster) {
+		return func(c *cluster) {
+			for range 3 {
+				c.addPods(1, c.addNode(0), "2", "")
+			}
+			c.addPods(1, nil, "1", "")
+			c.g().Record.Unwind = &groupstate.Unwind{Surplus: 2, OwnerMax: ownersMax, RaisedMax: c.g().Max}
+		}
+	}
+	for ownersMax, want := range map[int32][]int32{9: {4}, 3: {3}, 2: {2}, 1: nil} {
+		c := newCluster("a")
+		unwinding(ownersMax)(c)
+		var got []int32
+		for _, request := range plan.Decide(c.Snapshot).Intents {
+			got = append(got, request.Desired)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("with an owner's maximum of %d: got requests for %v, want %v", ownersMax, got, want)
+		}
 	}
 }

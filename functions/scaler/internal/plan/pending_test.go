@@ -93,7 +93,7 @@ func TestWhatAPendingPodIsTold(t *testing.T) {
 		"too large":                       {pending(1, "3", ""), "g: it requests more cpu than is free. waiting=false"},
 		"too large, beside one that fits": {with(one, pending(1, "3", "")), "for 1 pending pod. g: it requests more cpu than is free. waiting=false"},
 		"an unanswered request":           {with(one, func(c *cluster) { c.g().Asked = true }), "g: its size is being changed. waiting=true"},
-		"a batch that is coming back":     {with(one, func(c *cluster) { c.g().Record.Unwind = &groupstate.Unwind{} }), "g: its size is being changed. waiting=false"},
+		"a batch that is coming back":     {with(one, func(c *cluster) { c.g().Record.Unwind = &groupstate.Unwind{} }), "for 1 pending pod. waiting=false"},
 		"a group with no model":           {with(one, unlaunched, unmodelled), "g: its type is not known. waiting=false"},
 		"a full group in the pod's zone": {
 			with(pending(1, "1", "spec: {nodeSelector: {topology.kubernetes.io/zone: b}}"), func(c *cluster) { c.g().Max = 0 }),

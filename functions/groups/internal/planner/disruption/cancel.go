@@ -71,8 +71,25 @@ func cancelRemovals(d *draft.Draft, why string) {
 	removeDropped(d)
 }
 
-// giveUp drops a removal, and tells whoever asked for it.
+// cancelSurplusRemovals keeps the instances that were to go as surplus. The caller has seen
+// that no change of desired capacity is in flight, so no termination is either.
+func cancelSurplusRemovals(d *draft.Draft) {
+	for disruption, p := range understood(d) {
+		if p.capacity == shrinkSurplus {
+			disruption.Stage = dropped
+		}
+	}
+	removeDropped(d)
+}
+
+// giveUp drops a removal, and tells whoever asked for it. An unwind then tries another instance.
 func giveUp(d *draft.Draft, disruption *groupstate.Disruption, why string) {
+	u := d.State.Unwind
+	if p, _ := policyOf(*disruption); p.capacity == shrinkSurplus && u != nil {
+		// The stored record shares the list, so an append must copy it.
+		u.Spared = append(slices.Clip(u.Spared), disruption.Instance)
+		u.Obstacle = why
+	}
 	answer := draft.Refuse("instance %s stays: %s", disruption.Instance, why)
 	d.Note("%s", answer.Message)
 	if disruption.Intent != "" {

@@ -13,6 +13,14 @@ import (
 // set that figure at any time, and reads lag. So an unwind has one change in flight at a
 // time, and counts it only once both the instances and the figure show it.
 
+// syncSizes brings the unwind's record of the maximum and of desired capacity up to date.
+func syncSizes(d *draft.Draft, u *groupstate.Unwind) result.Result {
+	if r := syncMax(d, u); r.Stops() {
+		return r
+	}
+	return syncDesired(d, u)
+}
+
 // syncDesired brings the unwind's figures up to date with the group. It waits while a
 // read that lags could explain a difference.
 func syncDesired(d *draft.Draft, u *groupstate.Unwind) result.Result {
@@ -28,6 +36,9 @@ func syncDesired(d *draft.Draft, u *groupstate.Unwind) result.Result {
 		if min(0, shown) <= moved && moved <= max(0, shown) {
 			u.ExpectedDesired += moved
 			u.Surplus += moved
+			if moved != 0 {
+				u.Stalled = groupstate.Stopwatch{}
+			}
 		}
 		u.Change = groupstate.CapacityChange{At: u.Change.At}
 	}
@@ -38,12 +49,7 @@ func syncDesired(d *draft.Draft, u *groupstate.Unwind) result.Result {
 		acceptOwnersFigure(u, d.Group.Desired)
 	}
 	if u.Surplus <= 0 {
-		for disruption, p := range understood(d) {
-			if p.capacity == shrinkSurplus {
-				disruption.Stage = dropped
-			}
-		}
-		removeDropped(d)
+		cancelSurplusRemovals(d)
 	}
 	return result.GoOn()
 }
@@ -76,7 +82,7 @@ func shownByInstances(group *asg.Group, change groupstate.CapacityChange) int32 
 // mayTakeFromSurplus reports whether a surplus instance may be terminated with a decrement.
 func (r *disrupter) mayTakeFromSurplus(member asg.Member) bool {
 	u := r.State.Unwind
-	if u == nil {
+	if u == nil || resizeIsPending(r.Draft) {
 		return false
 	}
 	if r.Group.Desired != u.ExpectedDesired {

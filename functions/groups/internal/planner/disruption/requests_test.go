@@ -21,10 +21,6 @@ func TestResize(t *testing.T) {
 		{Name: "and answered once it shows", Want: "accept", Given: func(w *world) { resize(w, 1, 3) }},
 		{Name: "somebody else's newer figure stands", Want: "refuse", Given: func(w *world) { resize(w, 2, 5) }},
 		{Name: "it never lets the group choose a node to end", Want: "refuse", Given: func(w *world) { resize(w, 3, 2) }},
-		{Name: "not during an unwind", Want: "refuse", Given: func(w *world) {
-			unwinding(w, 0)
-			resize(w, 3, 5)
-		}},
 		{Name: "one at a time", Want: "SetDesired 5", Given: func(w *world) {
 			resize(w, 3, 5)
 			resize(w, 3, 6)

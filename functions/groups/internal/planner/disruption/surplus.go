@@ -5,12 +5,23 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/records/groupstate"
+)
+
+const (
+	// surplusPatience is how long an unwind tries to remove an instance, and how long it
+	// may hold up the group's release.
+	surplusPatience = 10 * time.Minute
+	// spareChoices is how many more instances than it needs an unwind looks at, and tries.
+	// Each costs a request for its pods, and each try disturbs some.
+	spareChoices = 10
 )
 
 // removeSurplus takes away what an unwind added to desired capacity: first the part that
@@ -20,32 +31,103 @@ func removeSurplus(d *draft.Draft, u *groupstate.Unwind) result.Result {
 	removing := result.Wait(result.RemovingSurplus, "removing the instances that had replaced them")
 	// The owner may have raised the minimum meanwhile.
 	u.Surplus = min(u.Surplus, max(d.Group.Desired-d.Group.Min, 0))
-	if d.State.Disrupting(groupstate.Surplus) {
+	if u.Surplus == 0 {
 		return removing
 	}
-	if unlaunched := min(d.Group.Desired-d.Group.Launched(), u.Surplus); unlaunched > 0 {
+	unlaunched := min(d.Group.Desired-d.Group.Launched(), u.Surplus)
+	// A drain waits for Ready capacity, so it would wait for ever on a launch that keeps failing.
+	if unlaunched > 0 {
 		// Just after a change, the instances that a read lacks may be there after all.
 		if !d.MayLag(u.Change.At) {
+			cancelSurplusRemovals(d)
 			lowerDesired(d, u, unlaunched)
 		}
 		return removing
 	}
-	candidates, known := cheapestToLose(d, int(u.Surplus))
-	if !known {
-		return removing
-	}
-	left := u.Surplus
-	for _, member := range candidates {
-		if member.Weight <= left {
-			left -= member.Weight
-			Begin(d, groupstate.Disruption{Instance: member.ID, Reason: groupstate.Surplus, Message: "the node that it replaced is back in service"})
-		}
-	}
-	if left > 0 && left == u.Surplus {
-		// Every instance weighs more than the surplus, so the group will keep them all.
-		lowerDesired(d, u, left)
+	timeStall(d, u)
+	switch {
+	case outOfPatience(d, u):
+		keepSurplus(d, u)
+	case !d.State.Disrupting(groupstate.Surplus):
+		chooseSurplus(d, u)
 	}
 	return removing
+}
+
+// timeStall leaves out the time in which no drain could have been tried.
+func timeStall(d *draft.Draft, u *groupstate.Unwind) {
+	_, known := d.Read.Nodes()
+	behindOtherGroups := d.DrainsAllowed <= 0 && d.State.Draining() == 0
+	if !known || behindOtherGroups {
+		u.Stalled = u.Stalled.Stop()
+		return
+	}
+	u.Stalled = u.Stalled.Observe(d.Now)
+}
+
+func outOfPatience(d *draft.Draft, u *groupstate.Unwind) bool {
+	holdsUpRelease := d.Spec == nil && d.Since(d.State.ReleaseBegan) >= surplusPatience
+	triedEnough := len(u.Spared) >= int(u.Surplus)+spareChoices
+	return holdsUpRelease || triedEnough || u.Stalled.Seen >= surplusPatience
+}
+
+// keepSurplus makes the group's present size its own.
+func keepSurplus(d *draft.Draft, u *groupstate.Unwind) {
+	u.Obstacle = cmp.Or(u.Obstacle, "no more nodes could be drained in time")
+	d.Note("the group keeps a desired capacity of %d, where it had %d: %s", d.Group.Desired, d.Group.Desired-u.Surplus, u.Obstacle)
+	useUpSurplus(d, u, u.Surplus)
+}
+
+// chooseSurplus begins to remove the cheapest instances that may go.
+func chooseSurplus(d *draft.Draft, u *groupstate.Unwind) {
+	nodes, known := d.Read.Nodes()
+	if !known {
+		return
+	}
+	losses := cheapestToLose(d, nodes)
+	fits := func(l loss) bool { return l.member.Weight <= u.Surplus }
+	if len(losses) > 0 && !slices.ContainsFunc(losses, fits) {
+		// Every instance weighs more than the surplus, so the group will keep them all.
+		lowerDesired(d, u, u.Surplus)
+		return
+	}
+	losses = losses[:min(len(losses), int(u.Surplus)+len(u.Spared)+spareChoices)]
+	if !markKept(d, u, losses, nodes) {
+		return
+	}
+	rollingBack := d.State.Run != nil && d.State.Run.IsRollback()
+	left := u.Surplus
+	for _, l := range losses {
+		switch {
+		case l.member.Weight > left:
+			continue
+		case !l.kept:
+			left -= l.member.Weight
+			Begin(d, groupstate.Disruption{Instance: l.member.ID, Reason: groupstate.Surplus, Message: "the node that it replaced is back in service"})
+		case l.outdated && rollingBack:
+			// A good node must not go in place of a bad one, or its pods would move to the bad ones.
+			left -= l.member.Weight
+		}
+	}
+	if !d.State.Disrupting(groupstate.Surplus) {
+		keepSurplus(d, u)
+	}
+}
+
+// markKept marks the instances that cannot go. It reports whether that is known of them all.
+func markKept(d *draft.Draft, u *groupstate.Unwind, losses []loss, nodes map[string]*corev1.Node) bool {
+	known := true
+	for i, l := range slices.Backward(losses) {
+		if slices.Contains(u.Spared, l.member.ID) {
+			losses[i].kept = true
+			continue
+		}
+		held := members.Hold(d, l.member, nodes[l.member.ID])
+		known = known && !held.Has(result.FactUnread)
+		losses[i].kept = held.Stops()
+		u.Obstacle = cmp.Or(held.Message(result.Blocked), held.Message(result.Waiting), u.Obstacle)
+	}
+	return known
 }
 
 func lowerDesired(d *draft.Draft, u *groupstate.Unwind, by int32) {
@@ -59,18 +141,15 @@ type loss struct {
 	// broken is set when the instance is in service but serves no pods.
 	broken bool
 	// outdated is set when a rollback would replace it anyway.
-	outdated  bool
-	joined    time.Time
-	protected bool
+	outdated bool
+	joined   time.Time
+	// kept is set when something holds it, or its drain has been given up.
+	kept bool
 }
 
 // cheapestToLose orders the instances by how little it costs to remove them: broken ones,
-// then outdated ones, and then the newest. A node that do-not-disrupt protects goes last.
-func cheapestToLose(d *draft.Draft, wanted int) ([]asg.Member, bool) {
-	nodes, known := d.Read.Nodes()
-	if !known {
-		return nil, false
-	}
+// then outdated ones, and then the newest.
+func cheapestToLose(d *draft.Draft, nodes map[string]*corev1.Node) []loss {
 	outdated := outdatedIDs(d)
 	var losses []loss
 	for _, member := range d.Group.Members {
@@ -87,19 +166,7 @@ func cheapestToLose(d *draft.Draft, wanted int) ([]asg.Member, bool) {
 	slices.SortStableFunc(losses, func(a, b loss) int {
 		return cmp.Or(trueFirst(a.broken, b.broken), trueFirst(a.outdated, b.outdated), b.joined.Compare(a.joined))
 	})
-	// Each node's pods cost a request, so only those of the likely choices are read.
-	const extra = 10
-	for i := range min(len(losses), wanted+extra) {
-		held := members.Hold(d, losses[i].member, nodes[losses[i].member.ID])
-		known = known && !held.Has(result.FactUnread)
-		losses[i].protected = held.IsBlocked()
-	}
-	slices.SortStableFunc(losses, func(a, b loss) int { return trueFirst(!a.protected, !b.protected) })
-	ordered := make([]asg.Member, len(losses))
-	for i, l := range losses {
-		ordered[i] = l.member
-	}
-	return ordered, known
+	return losses
 }
 
 // outdatedIDs returns the instances that the running rollout will replace, once it has

@@ -1,7 +1,8 @@
 package disruption
 
 import (
-	"github.com/aws/aws-sdk-go-v2/aws"
+	"fmt"
+
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
@@ -19,6 +20,9 @@ import (
 //  2. take the instances out of Standby;
 //  3. remove the surplus that this leaves, by instance id;
 //  4. restore the maximum.
+//
+// An unwind never holds the group back. Whoever resizes it meanwhile wins, and a surplus
+// that cannot be removed within minutes stays.
 func Unwind(d *draft.Draft) result.Result {
 	inStandby, all := sortReturning(d)
 	if d.State.Unwind == nil {
@@ -33,8 +37,12 @@ func Unwind(d *draft.Draft) result.Result {
 }
 
 func stepUnwind(d *draft.Draft, u *groupstate.Unwind, inStandby []asg.Member) result.Result {
-	if r := syncDesired(d, u); r.Stops() {
+	if r := syncSizes(d, u); r.Stops() {
 		return r
+	}
+	if resizeIsPending(d) {
+		// Two calls that move desired capacity at once could not be told apart afterwards.
+		return result.WaitQuietly(result.ReadLags)
 	}
 	switch {
 	case len(inStandby) > 0:
@@ -49,8 +57,19 @@ func stepUnwind(d *draft.Draft, u *groupstate.Unwind, inStandby []asg.Member) re
 		return r
 	}
 	d.State.Unwind = nil
-	d.Note("the batch is back in service, and the group has the size that its owner asked for")
+	d.Note("%s", describeEnd(d, u))
 	return result.GoOn()
+}
+
+func describeEnd(d *draft.Draft, u *groupstate.Unwind) string {
+	if exceedsOwnersMax(d, u) {
+		return fmt.Sprintf("the batch is back in service; the maximum stays at %d, above its owner's %d, "+
+			"as Auto Scaling would end nodes of its own choice to meet a lower one", d.Group.Desired, u.OwnerMax)
+	}
+	if u.Obstacle != "" {
+		return fmt.Sprintf("the batch is back in service, and desired capacity is %d", d.Group.Desired)
+	}
+	return "the batch is back in service, and the group has the size that its owner asked for"
 }
 
 func anyReturning(d *draft.Draft) bool {
@@ -92,9 +111,6 @@ func sortReturning(d *draft.Draft) ([]asg.Member, result.Result) {
 	return inStandby, result.Wait(result.LeavingStandby, "bringing instances back from Standby").LookAgain(draft.QuickPoll)
 }
 
-// maxSize is Auto Scaling's own maximum. Group.Max may be a manifest's instead.
-func maxSize(group *asg.Group) int32 { return aws.ToInt32(group.ASG.MaxSize) }
-
 // exitStandby takes the instances out of Standby or, if they do not fit, first raises the maximum.
 func exitStandby(d *draft.Draft, u *groupstate.Unwind, returning []asg.Member) {
 	change := groupstate.CapacityChange{At: d.Now}
@@ -102,34 +118,11 @@ func exitStandby(d *draft.Draft, u *groupstate.Unwind, returning []asg.Member) {
 		change.Delta += member.Weight
 		change.Instances = append(change.Instances, member.ID)
 	}
-	current := maxSize(d.Group)
 	needed := d.Group.Desired + change.Delta
-	if needed <= current {
-		u.Change = change
-		d.Do(action.ExitStandby{Instances: change.Instances})
+	if needed > maxSize(d.Group) {
+		raiseMax(d, u, needed)
 		return
 	}
-	// A figure that is neither drover's nor the one on record is the owner's new one.
-	ownerChangedIt := current != u.RaisedMax && current != u.OwnerMax && !d.MayLag(u.Change.At)
-	if u.RaisedMax == 0 || ownerChangedIt {
-		u.OwnerMax = current
-	}
-	u.RaisedMax = needed
-	u.Change.At = d.Now
-	d.Do(action.Update{Max: &needed})
-}
-
-// restoreMax goes on once the maximum is no longer the one that drover raised.
-func restoreMax(d *draft.Draft, u *groupstate.Unwind) result.Result {
-	current := maxSize(d.Group)
-	switch {
-	case u.RaisedMax == 0 || current == u.OwnerMax:
-		return result.GoOn()
-	case current == u.RaisedMax:
-		d.Do(action.Update{Max: new(u.OwnerMax)})
-		return result.WaitQuietly(result.ReadLags)
-	case d.MayLag(u.Change.At):
-		return result.WaitQuietly(result.ReadLags)
-	}
-	return result.GoOn() // The owner has set another figure, which stands.
+	u.Change = change
+	d.Do(action.ExitStandby{Instances: change.Instances})
 }

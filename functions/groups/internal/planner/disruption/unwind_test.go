@@ -10,6 +10,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 // unwinding has an unwind whose instances are back, with that much surplus among the three.
@@ -25,7 +26,7 @@ func TestReturningFromStandby(t *testing.T) {
 		u := unwinding(w, 0)
 		u.OwnerMax = 2
 		u.RaisedMax = 3
-		u.Change.At = w.Ago(since)
+		u.RaisedAt = w.Ago(since)
 		w.SetMax(now)
 	}
 	plannertest.Run(t, []plannertest.Case{
@@ -46,7 +47,7 @@ func TestReturningFromStandby(t *testing.T) {
 		{Name: "a second raise keeps the owner's figure", Want: "Update {Max:4}", Given: func(w *world) { raised(w, 3, time.Minute) }},
 		{Name: "and so does a repeated one", Want: "Update {Max:4}", Given: func(w *world) { raised(w, 2, time.Minute) }},
 		{Name: "the owner's new figure is kept instead", Want: "Update {Max:4}", Given: func(w *world) { raised(w, 1, time.Minute) }},
-		{Name: "unless a read may lag", Want: "Update {Max:4}", Given: func(w *world) { raised(w, 1, time.Second) }},
+		{Name: "unless a read may lag", Code: result.ReadLags, Given: func(w *world) { raised(w, 1, time.Second) }},
 		{Name: "one that never entered is forgotten", Want: "i-1 over", Given: func(w *world) { w.Disrupt("i-1", groupstate.Outdated, groupstate.Returning) }},
 		{Name: "unless it may be about to", Code: result.LeavingStandby, Given: func(w *world) {
 			w.Disrupt("i-1", groupstate.Outdated, groupstate.Returning).LastCall = w.Now
@@ -73,13 +74,28 @@ func TestRestoringTheMaximum(t *testing.T) {
 			u := unwinding(w, 0)
 			u.OwnerMax = 3
 			u.RaisedMax = 5
-			u.Change.At = w.Ago(since)
+			u.EarlierMaxes = []int32{6}
+			u.RaisedAt = w.Ago(since)
 			w.SetMax(now)
 		}
 	}
 	plannertest.Run(t, []plannertest.Case{
 		{Name: "the owner's figure is written", Want: "Update {Max:3}", Given: raised(5, time.Second)},
-		{Name: "and the unwind ends when it shows", Given: raised(3, time.Second)},
+		{Name: "and the unwind ends when it shows", Given: raised(3, time.Minute)},
+		{Name: "unless that read may be from before the raise", Code: result.ReadLags, Given: raised(3, time.Second)},
+		{Name: "an earlier raise is not the owner's figure", Want: "Update {Max:3}", Given: raised(6, time.Minute)},
+		{Name: "it never goes below desired capacity", Want: "Update {Max:4}", Given: func(w *world) {
+			w.Grow(1)
+			raised(5, time.Minute)(w)
+		}},
+		{Name: "and then stays there", Given: func(w *world) {
+			w.Grow(2)
+			raised(5, time.Minute)(w)
+		}},
+		{Name: "growth under the owner's new maximum is no surplus", Given: func(w *world) {
+			raised(20, time.Minute)(w)
+			w.Grow(4)
+		}},
 		{Name: "another figure may be a lagging read", Code: result.ReadLags, Given: raised(4, time.Second)},
 		{Name: "or else is the owner's new one", Given: raised(4, time.Minute)},
 		{Name: "one that was never raised is left", Given: func(w *world) { unwinding(w, 0).Change.At = w.Now }},
@@ -129,6 +145,7 @@ func TestCountingTheSurplus(t *testing.T) {
 			u.ExpectedDesired = 4
 			u.OwnerMax = 2
 			u.RaisedMax = 4
+			w.SetMax(4)
 		}},
 		{Name: "a lagging read is not taken for theirs", Code: result.ReadLags, Given: func(w *world) { changed(w, 4, 0, time.Second) }},
 	})
@@ -169,7 +186,11 @@ func TestRemovingTheSurplus(t *testing.T) {
 			w.Stored.Run = &groupstate.Run{Target: w.Stored.Live, Step: groupstate.Replace, RollbackCause: "an alarm"}
 			w.NotReady("i-3")
 		}},
-		{Name: "a protected one goes last", Want: "i-1 waiting", Given: func(w *world) {
+		{Name: "one whose drain was given up is not tried again", Want: "i-1 waiting", Given: func(w *world) {
+			choose(w, 1)
+			w.Stored.Unwind.Spared = []string{"i-4"}
+		}},
+		{Name: "a protected one stays", Want: "i-1 waiting", Given: func(w *world) {
 			choose(w, 1)
 			w.Protect("i-4")
 		}},
@@ -230,6 +251,84 @@ func TestADecrementNeverTakesMoreThanTheSurplus(t *testing.T) {
 		{Name: "none while an earlier one has yet to show", Given: func(w *world) {
 			unwinding(w, 2).Change = groupstate.CapacityChange{Delta: -1, Instances: []string{"i-2"}, At: w.Now}
 			drained(w, "i-1", groupstate.Surplus)
+		}},
+	})
+}
+
+func TestASurplusThatCannotGoStays(t *testing.T) {
+	// stalled has a surplus node that has been waiting for that long, for want of Ready capacity.
+	stalled := func(w *world, since time.Duration) {
+		unwinding(w, 1).Stalled = groupstate.Stopwatch{Seen: since - time.Second, Last: w.Ago(time.Second)}
+		w.Disrupt("i-1", groupstate.Surplus, groupstate.Waiting)
+		w.NotReady("i-2")
+	}
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "when every node is held", Given: func(w *world) {
+			unwinding(w, 1)
+			w.Protect("i-1", "i-2", "i-3")
+		}},
+		{Name: "or has been tried", Given: func(w *world) { unwinding(w, 1).Spared = []string{"i-1", "i-2", "i-3"} }},
+		{Name: "or enough others have", Given: func(w *world) { unwinding(w, 1).Spared = make([]string, 11) }},
+		{Name: "not after nine minutes", Code: result.CapacityShort, Given: func(w *world) { stalled(w, 9*time.Minute) }},
+		{Name: "but after ten", Want: "i-1 over", Given: func(w *world) { stalled(w, 10*time.Minute) }},
+		{Name: "the wait for other groups' drains does not count", Given: func(w *world) {
+			stalled(w, 10*time.Minute)
+			w.DrainsAllowed = 0
+		}},
+		{Name: "unless it holds up a release", Want: "i-1 over", Given: func(w *world) {
+			stalled(w, time.Minute)
+			w.DrainsAllowed = 0
+			w.Spec = nil
+			w.Stored.ReleaseBegan = w.Ago(10 * time.Minute)
+		}},
+		{Name: "a launch that is missing is cancelled, in place of a drain", Want: "i-1 over; SetDesired 3", Given: func(w *world) {
+			w.Group.Desired++
+			stalled(w, time.Minute)
+		}},
+		{Name: "a rollback gives up no good node for a bad one", Given: func(w *world) {
+			unwinding(w, 1).Spared = []string{"i-2"}
+			w.Build.Known = append(w.Build.Known, plannertest.Template(2).Version)
+			w.Member("i-2").Template = plannertest.Template(2).Ref()
+			w.Stored.Run = &groupstate.Run{Target: w.Stored.Live, Step: groupstate.Replace, RollbackCause: "an alarm"}
+		}},
+	})
+}
+
+func TestResizingDuringAnUnwind(t *testing.T) {
+	// asked has five instances, of which two are surplus and wait for their drains.
+	asked := func(from, to int32, more ...func(*world)) func(*world) {
+		return func(w *world) {
+			w.Grow(2)
+			w.DrainsAllowed = 0
+			unwinding(w, 2)
+			w.Disrupt("i-4", groupstate.Surplus, groupstate.Waiting)
+			w.Disrupt("i-5", groupstate.Surplus, groupstate.Waiting)
+			w.Ask(intent.Intent{Kind: intent.Resize, From: from, Desired: to})
+			for _, change := range more {
+				change(w)
+			}
+		}
+	}
+	raised := func(w *world) {
+		w.Stored.Unwind.OwnerMax = 4
+		w.Stored.Unwind.RaisedMax = 10
+	}
+	inFlight := func(w *world) {
+		w.Stored.Unwind.Change = groupstate.CapacityChange{Delta: -1, Instances: []string{"i-4"}, At: w.Now}
+	}
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "growth keeps the surplus nodes", Want: "i-4 over; i-5 over; SetDesired 6", Given: asked(5, 6)},
+		{Name: "and so does asking for the present size", Want: "accept; i-4 over; i-5 over", Given: asked(5, 5)},
+		{Name: "a size between keeps a part", Want: "accept; i-5 over", Given: asked(3, 4)},
+		{Name: "the unwind's own changes do not defeat it", Want: "i-4 over; i-5 over; SetDesired 7", Given: asked(3, 7)},
+		{Name: "but a newer, larger size does", Want: "refuse", Given: asked(1, 2)},
+		{Name: "and an outdated request to shrink is refused", Want: "refuse", Given: asked(6, 4)},
+		{Name: "the owner's maximum holds", Want: "refuse", Given: asked(5, 6, raised)},
+		{Name: "and may be reached", Want: "accept; i-5 over", Given: asked(5, 4, raised)},
+		{Name: "it waits for a change in flight", Code: result.ReadLags, Given: asked(5, 6, inFlight)},
+		{Name: "no instance leaves Standby beside it", Want: "SetDesired 5", Given: func(w *world) {
+			replaced(w, "i-1", groupstate.Returning)
+			w.Ask(intent.Intent{Kind: intent.Resize, From: 3, Desired: 5})
 		}},
 	})
 }
