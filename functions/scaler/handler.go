@@ -104,6 +104,13 @@ func (h *handler) scan(ctx context.Context, shrink bool) error {
 		return err
 	}
 	p := plan.Decide(s)
+	if p.NeedsVolumes {
+		s.Volumes, err = h.kube.VolumeAffinities(ctx)
+		if err != nil {
+			return err
+		}
+		p = plan.Decide(s)
+	}
 	// The write is conditional, so of two scans that overlap only one asks for anything.
 	for _, g := range s.Groups {
 		record := records[g.Name]

@@ -42,6 +42,9 @@ type Member struct {
 	Template Ref
 	// Weight is what the instance counts towards desired capacity.
 	Weight int32
+	// Protected is set when the instance has scale-in protection, and its group does not give
+	// that to every new instance. Only then has somebody chosen to keep this one.
+	Protected bool
 }
 
 // InService reports whether the instance counts as running capacity.
@@ -78,6 +81,7 @@ func New(asg types.AutoScalingGroup, spec *config.NodeGroup) *Group {
 			ID: aws.ToString(i.InstanceId), Zone: aws.ToString(i.AvailabilityZone), Type: aws.ToString(i.InstanceType),
 			State: i.LifecycleState, Template: RefOf(i.LaunchTemplate), Weight: Weight(i.WeightedCapacity),
 		}
+		m.Protected = aws.ToBool(i.ProtectedFromScaleIn) && !aws.ToBool(asg.NewInstancesProtectedFromScaleIn)
 		g.Members = append(g.Members, m)
 	}
 	slices.SortFunc(g.Members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })

@@ -16,6 +16,8 @@ const (
 	// SafeToEvictAnnotation protects a pod when it is "false" or "on-completion". When it is
 	// "true", it allows the eviction of a bare pod, or of one that runs to completion.
 	SafeToEvictAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	// DaemonPodAnnotation, when it is "true", says that a pod belongs to its node as a DaemonSet's does.
+	DaemonPodAnnotation = "cluster-autoscaler.kubernetes.io/daemonset-pod"
 )
 
 // A Machine is an instance, with all that can keep voluntary work away from it.
@@ -86,7 +88,7 @@ func PodHold(pod *corev1.Pod, now time.Time) string {
 		return ""
 	case safe == "on-completion":
 		return "is annotated " + SafeToEvictAnnotation + "=on-completion"
-	case metav1.GetControllerOfNoCopy(pod) == nil:
+	case metav1.GetControllerOfNoCopy(pod) == nil && pod.Annotations[DaemonPodAnnotation] != "true":
 		return "has no controller that would replace it"
 	}
 	return ""

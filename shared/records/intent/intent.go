@@ -81,8 +81,8 @@ func (i Intent) ID() string {
 	return fmt.Sprintf("%s/%x", i.At.UTC().Format("2006-01-02T15:04:05.000000000Z"), sum[:6])
 }
 
-// An Outcome is the answer to an intent. A Remove that was accepted gets a
-// second one, in place of the first, if a drain then gives up.
+// An Outcome is the answer to an intent. A Remove or a Swap that was accepted gets
+// a second one, in place of the first, if a drain then gives up.
 type Outcome struct {
 	Refused bool `json:"refused,omitzero"`
 	// OtherHardware is set when an image was refused because no instance type of this

@@ -14,8 +14,6 @@ import (
 	"github.com/nodedrover/drover/shared/kube/podrules"
 )
 
-const safeToEvict = autoscalerPrefix + "safe-to-evict"
-
 // OwnerKinds gives the API resource of each kind of controller that replaces a pod.
 func OwnerKinds() map[string]schema.GroupVersionResource {
 	return map[string]schema.GroupVersionResource{
@@ -28,7 +26,7 @@ func OwnerKinds() map[string]schema.GroupVersionResource {
 
 // isDaemon is also true of a pod that is annotated, for Cluster Autoscaler, to count as a DaemonSet's.
 func isDaemon(pod *corev1.Pod) bool {
-	return kube.DaemonSetOf(pod) != "" || pod.Annotations[autoscalerPrefix+"daemonset-pod"] == "true"
+	return kube.DaemonSetOf(pod) != "" || pod.Annotations[podrules.DaemonPodAnnotation] == "true"
 }
 
 // goesWithNode reports whether a pod neither needs another place nor can keep its node.
@@ -39,22 +37,25 @@ func goesWithNode(pod *corev1.Pod, now time.Time) bool {
 	return !podrules.MustMove(pod) || isDaemon(pod) || overdue
 }
 
-// blocks says how a pod keeps its node, or "". A terminating pod still keeps it, unlike
-// in podrules.ProtectsNode: a scale-down is in no hurry, and lets the pod end first.
+// blocks says how a pod keeps its node, or "". These are Cluster Autoscaler's cautions, which
+// come on top of podrules.Machine.Busy: a scale-down only saves money, and is in no hurry.
 func (s *Shrinking) blocks(pod *corev1.Pod, now time.Time) string {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	replicated := owner != nil && !OwnerKinds()[owner.Kind].Empty()
-	safe := pod.Annotations[safeToEvict]
+	if pod.DeletionTimestamp != nil {
+		// A pod that held its node keeps it until it has exited.
+		running := *pod
+		running.DeletionTimestamp = nil
+		if hold := podrules.PodHold(&running, now); hold != "" {
+			return hold
+		}
+	}
 	switch {
-	case podrules.Annotated(pod):
-		return "is annotated " + podrules.DoNotDisruptAnnotation
-	case expendable(pod):
+	case podrules.Expendable(pod):
 		return ""
-	case safe == "false" || safe == "on-completion":
-		return "is annotated " + safeToEvict + "=" + safe
 	case replicated && !s.Owners[owner.UID]:
 		return "has lost its " + owner.Kind
-	case safe == "true":
+	case pod.Annotations[podrules.SafeToEvictAnnotation] == "true":
 		return ""
 	case !replicated:
 		return "has no controller that would replace it"
@@ -80,7 +81,7 @@ func (s *Shrinking) budgetBlocks(pod *corev1.Pod, now time.Time) string {
 }
 
 func localData(pod *corev1.Pod) string {
-	disposable := strings.Split(pod.Annotations[safeToEvict+"-local-volumes"], ",")
+	disposable := strings.Split(pod.Annotations[podrules.SafeToEvictAnnotation+"-local-volumes"], ",")
 	for _, v := range pod.Spec.Volumes {
 		emptyDirOnDisk := v.EmptyDir != nil && v.EmptyDir.Medium != corev1.StorageMediumMemory
 		local := v.HostPath != nil || emptyDirOnDisk

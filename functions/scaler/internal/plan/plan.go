@@ -32,7 +32,7 @@ type Snapshot struct {
 	Nodes      []*corev1.Node
 	Pods       []*corev1.Pod
 	DaemonSets []*appsv1.DaemonSet
-	// Volumes says where each claim, as namespace/name, can be mounted.
+	// Volumes says where each claim, as namespace/name, can be mounted. It is nil until it has been read.
 	Volumes map[string]*corev1.NodeSelector
 	// Shrink is nil in a scan that only grows.
 	Shrink *Shrinking
@@ -72,6 +72,9 @@ type Plan struct {
 	Unfit  []Unfit
 	// Waiting is set when time alone will change what pending pods get.
 	Waiting bool
+	// NeedsVolumes voids the plan: it would let a node go that may have a local volume.
+	// Read the snapshot's Volumes, and decide again.
+	NeedsVolumes bool
 }
 
 // A Mark says since when a Node is unneeded; zero takes its mark off.

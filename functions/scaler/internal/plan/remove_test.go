@@ -58,7 +58,7 @@ func TestOnlyANodeThatIsInServiceAndStayingIsACandidate(t *testing.T) {
 		},
 		"it is annotated": {
 			with(dueNodes(1), editNode(0, "metadata: {annotations: {karpenter.sh/do-not-disrupt: 'true'}}")),
-			"it is annotated karpenter.sh/do-not-disrupt",
+			"node 00 is annotated karpenter.sh/do-not-disrupt",
 		},
 		"it is busy":                {carrying("1500m", ""), notConsidered},
 		"it is busy, but not Ready": {carrying("1500m", "", editNode(0, notReady), option("scaledownunreadytime", "10m")), goesDrained},
@@ -134,8 +134,9 @@ func TestWhichPodsNeedAnotherPlace(t *testing.T) {
 		"do-not-disrupt holds while the pod terminates": {
 			carrying("1", "metadata: {"+doNotDisrupt+", "+terminating+"}"), "pod default/p1 is annotated karpenter.sh/do-not-disrupt",
 		},
-		"do-not-disrupt on a DaemonSet's pod does not hold": {
-			carrying("1", "metadata: {"+doNotDisrupt+", ownerReferences: [{kind: DaemonSet, controller: true}]}"), goesEmpty,
+		"do-not-disrupt on a DaemonSet's pod holds, as it does a rollout": {
+			carrying("1", "metadata: {"+doNotDisrupt+", ownerReferences: [{kind: DaemonSet, controller: true}]}"),
+			"pod default/p1 on node 00 is annotated karpenter.sh/do-not-disrupt",
 		},
 	}.compare(t, fate)
 }

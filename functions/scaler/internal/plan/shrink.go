@@ -26,10 +26,11 @@ const (
 // A candidate is a node of a group that may shrink.
 type candidate struct {
 	*fit.Host
-	group    *group
-	instance string
-	weight   int32
-	options  options
+	group     *group
+	instance  string
+	weight    int32
+	protected bool
+	options   options
 	// utilization is the requested share of the resource that is most in use.
 	utilization float64
 	// podsToMove are the pods that would need another place.
@@ -47,7 +48,9 @@ func (w *world) shrink() {
 	w.open = w.open[:w.realOpen]
 	candidates := w.candidates()
 	w.sortForRemoval(candidates)
-	w.remove(w.markUnneeded(candidates))
+	unneeded := w.markUnneeded(candidates)
+	w.plan.NeedsVolumes = len(unneeded) > 0 && w.Volumes == nil
+	w.remove(unneeded)
 }
 
 // sortForRemoval puts the candidates in the order in which they should go, and the
@@ -132,7 +135,7 @@ func (w *world) candidates() (candidates []*candidate) {
 			if h == nil || !m.InService() || g.leaving(m.ID) {
 				continue
 			}
-			c := &candidate{Host: h, group: g, instance: m.ID, weight: m.Weight, options: o, since: autoscale.UnneededSince(h.Node)}
+			c := &candidate{Host: h, group: g, instance: m.ID, weight: m.Weight, protected: m.Protected, options: o, since: autoscale.UnneededSince(h.Node)}
 			var threshold float64
 			c.utilization, threshold = w.utilization(h, o)
 			if c.utilization > threshold && kube.Ready(c.Node) {
@@ -168,7 +171,7 @@ func (w *world) utilization(h *fit.Host, o options) (share, threshold float64) {
 		for _, p := range h.Pods {
 			if o.ignoreDaemons && isDaemon(p.Pod) {
 				room -= w.cluster.Request(p, name)
-			} else if !expendable(p.Pod) {
+			} else if !podrules.Expendable(p.Pod) {
 				used += w.cluster.Request(p, name)
 			}
 		}
@@ -188,8 +191,16 @@ func (w *world) blocker(c *candidate) string {
 		return "it is being drained"
 	case c.Node.Annotations[autoscale.ScaleDownDisabled] == "true":
 		return "it is annotated " + autoscale.ScaleDownDisabled
-	case podrules.Annotated(c.Node):
-		return "it is annotated " + podrules.DoNotDisruptAnnotation
+	}
+	machine := podrules.Machine{Instance: c.instance, Protected: c.protected, Node: c.Node, Volumes: w.Volumes}
+	for _, p := range c.Pods {
+		// The host also has the pending pods that this scan has imagined on it.
+		if p.Spec.NodeName == c.Node.Name {
+			machine.Pods = append(machine.Pods, p.Pod)
+		}
+	}
+	if busy := machine.Busy(w.Now); busy != "" {
+		return busy
 	}
 	for _, p := range c.Pods {
 		if goesWithNode(p.Pod, w.Now) {
@@ -218,7 +229,7 @@ func (g *group) rolloutHasNodes() bool {
 // pod's successor has one already, or is among the pending pods.
 func podsToMove(h *fit.Host, now time.Time) (pods []*fit.Pod) {
 	for _, p := range h.Pods {
-		if !goesWithNode(p.Pod, now) && !expendable(p.Pod) && p.DeletionTimestamp == nil {
+		if !goesWithNode(p.Pod, now) && !podrules.Expendable(p.Pod) && p.DeletionTimestamp == nil {
 			pods = append(pods, p)
 		}
 	}

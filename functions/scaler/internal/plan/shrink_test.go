@@ -59,10 +59,15 @@ func TestWhenANodeIsUnneeded(t *testing.T) {
 		"a GPU node, by its GPUs":  {carrying("1500m", oneGPU, gpus), removed},
 		"the threshold for GPUs":   {carrying("1m", oneGPU, gpus, option("scaledowngpuutilizationthreshold", "0.4")), ""},
 		"its pod fits nowhere":     {carrying("1", "spec: {nodeSelector: {kubernetes.io/hostname: '00'}}"), ""},
-		"an expendable pod":        {carrying("2", "metadata: {ownerReferences: []}\nspec: {priority: -11}"), removed},
+		"an expendable pod":        {carrying("2", "spec: {priority: -11, volumes: [{name: cache, emptyDir: {}}]}"), removed},
 		"a pending pod goes there": {func(c *cluster) { c.addNode(due); c.addPods(1, nil, "1", "") }, ""},
 		"it is exempt": {func(c *cluster) {
 			c.addNode(due).Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] = "true"
+		}, ""},
+		"it has scale-in protection": {func(c *cluster) { c.addNode(due); c.g().Members[0].Protected = true }, ""},
+		"it has a local volume": {func(c *cluster) {
+			c.addNode(due)
+			merge(&c.Volumes, "default/data: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: ['00']}]}]}")
 		}, ""},
 		"the group's minimum":   {func(c *cluster) { c.addNode(due); c.addNode(due); c.g().Min = 1 }, removed},
 		"the cluster's minimum": {func(c *cluster) { c.addNode(due); c.addNode(due); merge(&c.Cluster.Limits, "memory: {min: 1Gi}") }, removed},
@@ -108,6 +113,7 @@ func TestWhenAnUnneededNodeGoes(t *testing.T) {
 func TestWhichPodsKeepANode(t *testing.T) {
 	const (
 		bare, orphan = "ownerReferences: []", "ownerReferences: [{kind: Job, uid: gone, controller: true}]"
+		forAnHour    = "metadata: {annotations: {karpenter.sh/do-not-disrupt: 1h}}\n"
 		local        = "\nspec: {volumes: [{name: cache, emptyDir: {}}, {name: ram, emptyDir: {medium: Memory}}]}"
 	)
 	budget := func(allowed string) func(*cluster) {
@@ -125,6 +131,10 @@ func TestWhichPodsKeepANode(t *testing.T) {
 		"not safe to evict":       {carrying("1", annotated("safe-to-evict", "false")+"}"), ""},
 		"safe on completion":      {carrying("1", annotated("safe-to-evict", "on-completion")+"}"), ""},
 		"do not disrupt":          {carrying("1", "metadata: {annotations: {karpenter.sh/do-not-disrupt: 'true'}}"), ""},
+		"protected for a while":   {carrying("1", forAnHour+"status: {startTime: '2026-06-01T11:01:00Z'}"), ""},
+		"protected no longer":     {carrying("1", forAnHour+"status: {startTime: '2026-06-01T11:00:00Z'}"), removed},
+		"a Job's":                 {carrying("1", "spec: {restartPolicy: Never}"), ""},
+		"an expendable bare pod":  {carrying("1", "metadata: {"+bare+"}\nspec: {priority: -11}"), ""},
 		"safe to evict":           {carrying("1", annotated("safe-to-evict", "true")+", "+bare+"}"+local, budget("0")), removed},
 		"safe, but an orphan":     {carrying("1", annotated("safe-to-evict", "true")+", "+orphan+"}"), ""},
 		"no controller":           {carrying("1", "metadata: {"+bare+"}"), ""},
@@ -148,7 +158,19 @@ func TestANodeIsMarkedWhileItIsUnneededAndItsReasonIsKept(t *testing.T) {
 	if len(p.Marks) != 2 || !p.Marks[0].Since.IsZero() || p.Marks[1].Since != now || p.Marks[1].Node.Name != "00" {
 		t.Errorf("got the marks %+v", p.Marks)
 	}
-	if s := p.States["g"]; s.Busy != 1 || s.Kept[0].Reason != "pod default/p1 has no controller that would replace it" || !strings.Contains(s.Kept[1].Reason, "goes at 2026-06-01T12:10:00Z") {
+	if s := p.States["g"]; s.Busy != 1 || s.Kept[0].Reason != "pod default/p1 on node 01 has no controller that would replace it" || !strings.Contains(s.Kept[1].Reason, "goes at 2026-06-01T12:10:00Z") {
 		t.Errorf("got %+v", s)
+	}
+}
+
+func TestVolumesAreReadOnlyWhenANodeWouldGo(t *testing.T) {
+	c := newCluster()
+	c.addPods(1, c.addNode(0), "2", "")
+	if plan.Decide(c.Snapshot).NeedsVolumes {
+		t.Error("a busy cluster asks for the volumes")
+	}
+	c.addNode(0)
+	if !plan.Decide(c.Snapshot).NeedsVolumes {
+		t.Error("a node is marked unneeded without the volumes")
 	}
 }

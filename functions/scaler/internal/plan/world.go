@@ -12,6 +12,7 @@ import (
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/fit"
 	"github.com/nodedrover/drover/shared/kube/nodemodel"
+	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/records/autoscale"
 	"github.com/nodedrover/drover/shared/template/allocatable"
 )
@@ -86,17 +87,13 @@ func Pending(pod *corev1.Pod) bool {
 	if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil {
 		return false
 	}
-	if expendable(pod) || kube.DaemonSetOf(pod) != "" {
+	if podrules.Expendable(pod) || kube.DaemonSetOf(pod) != "" {
 		return false
 	}
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
 	})
 }
-
-// expendable reports whether a pod's priority is too low to get or keep a node.
-// The cutoff is Cluster Autoscaler's default.
-func expendable(pod *corev1.Pod) bool { return pod.Spec.Priority != nil && *pod.Spec.Priority < -10 }
 
 // daemonPod returns the pod that a DaemonSet would put on a new node.
 func daemonPod(set *appsv1.DaemonSet) *corev1.Pod {

@@ -37,6 +37,7 @@ func commands(h *host.Host) []*cobra.Command {
 		quarantineCommand(h),
 		scaleCommand(h),
 		removeCommand(h),
+		replaceCommand(h),
 		logsCommand(h),
 		featuresCommand(h),
 		checkCommand(h),

@@ -170,7 +170,7 @@ func (r *Reader) drains(ctx context.Context, s *Status) error {
 		if g := s.group(d.Group); g != nil && d.Phase == drain.Draining {
 			g.Drains = append(g.Drains, Drain{
 				Node: node.Name, Instance: kube.InstanceID(node), Forced: d.Forced, Reason: d.Reason,
-				Since: d.Since, Deadline: d.Deadline, Blocker: d.Blocker,
+				Since: d.Since, Deadline: d.Deadline, Paced: d.Paced, Blocker: d.Blocker,
 			})
 		}
 	}

@@ -90,6 +90,8 @@ type Drain struct {
 	Reason   string    `json:"reason"`
 	Since    time.Time `json:"since"`
 	Deadline time.Time `json:"deadline"`
+	// Paced is set when its pods move in turn. The wait for a turn does not count toward the deadline.
+	Paced bool `json:"paced"`
 	// Blocker names the pod and the budget that it waits on.
 	Blocker drain.Blocker `json:"blocker,omitzero"`
 }

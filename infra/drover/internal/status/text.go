@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/infra/drover/internal/host"
+	"github.com/nodedrover/drover/shared/kube/drain"
 )
 
 // shownDrains keeps a storm of drains from burying the blocked ones, which come first.
@@ -54,7 +55,7 @@ func (g Group) write(w io.Writer, now time.Time) {
 		row("error", problem)
 	}
 	for _, d := range g.blockedFirst()[:min(len(g.Drains), shownDrains)] {
-		row("drain", fmt.Sprintf("%s; %s left", d, max(d.Deadline.Sub(now), 0).Round(time.Second)))
+		row("drain", d.line(now))
 	}
 	if more := len(g.Drains) - shownDrains; more > 0 {
 		row("drain", fmt.Sprintf("and %d more; -o json lists all", more))
@@ -81,10 +82,9 @@ func (g Group) state() string {
 }
 
 func (g Group) blockedFirst() []Drain {
-	refused := func(d Drain) bool { return d.Blocker.Refusal() }
 	return slices.Concat(
-		slices.DeleteFunc(slices.Clone(g.Drains), func(d Drain) bool { return !refused(d) }),
-		slices.DeleteFunc(slices.Clone(g.Drains), refused))
+		slices.DeleteFunc(slices.Clone(g.Drains), func(d Drain) bool { return !d.blocked() }),
+		slices.DeleteFunc(slices.Clone(g.Drains), Drain.blocked))
 }
 
 func (s Size) String() string {
@@ -98,6 +98,17 @@ func (s Size) String() string {
 	add(s.Standby, "in Standby")
 	add(s.Terminating, "terminating")
 	return fmt.Sprintf("%s; desired %d, from %d to %d", text, s.Desired, s.Min, s.Max)
+}
+
+// blocked reports whether the drain waits on a pod that it may not evict.
+func (d Drain) blocked() bool { return d.Blocker.Refusal() || d.Blocker.Cause == drain.Unfinished }
+
+func (d Drain) line(now time.Time) string {
+	if d.Paced && d.Blocker.Cause == "" {
+		// Its deadline moves with each pod's turn, so it would say nothing.
+		return fmt.Sprintf("%s (%s), %s; its pods are moving in turn", d.Node, d.Instance, d.Reason)
+	}
+	return fmt.Sprintf("%s; %s left", d, max(d.Deadline.Sub(now), 0).Round(time.Second))
 }
 
 func (d Drain) String() string {
@@ -145,7 +156,7 @@ func (s Status) Lines() []string {
 			lines = append(lines, host.Line(g.Name+" error: "+problem))
 		}
 		for _, d := range g.Drains {
-			if d.Blocker.Refusal() {
+			if d.blocked() {
 				lines = append(lines, host.Line(g.Name+" draining "+d.String()))
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,68 +32,115 @@ func Resize(ctx context.Context, client *kube.Client, g *asg.Group, size int32) 
 	if launched == g.Desired {
 		intents = nil
 	}
-	costs, err := readCosts(ctx, client)
+	machines, err := readMachines(ctx, client, g)
 	if err != nil {
 		return nil, fmt.Errorf("choose the nodes to remove: %w", err)
 	}
-	chosen := choose(g.Members, costs, launched-size)
-	if len(chosen) == 0 {
-		return nil, fmt.Errorf("every instance of %s weighs more than the %d to be removed", g, launched-size)
+	chosen, err := chooseFree(g, machines, launched-size, client.Clock.Now())
+	if err != nil {
+		return nil, err
 	}
 	return append(intents, intent.Intent{Kind: intent.Remove, Group: g.Name, Instances: chosen}), nil
 }
 
-// protectedCost outweighs the pods of any node, so that a protected node goes last.
-const protectedCost = 1000
-
-// readCosts says, by instance, how much its removal would disturb. An instance
-// without a Node is left out, and so costs nothing.
-func readCosts(ctx context.Context, client *kube.Client) (map[string]int, error) {
-	podCosts := map[string]int{}
-	err := kube.Visit(ctx, client.Core.Pods("").List, metav1.ListOptions{}, func(pod *corev1.Pod) error {
-		podCosts[pod.Spec.NodeName] += podCost(pod)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
+// readMachines returns the group's members by id, with their Nodes, pods and volumes.
+func readMachines(ctx context.Context, client *kube.Client, g *asg.Group) (map[string]podrules.Machine, error) {
 	nodes, err := client.Nodes(ctx, "")
 	if err != nil {
 		return nil, err
 	}
+	volumes, err := client.VolumeAffinities(ctx)
+	if err != nil {
+		return nil, err
+	}
+	byInstance := kube.ByInstance(nodes)
+	machines := map[string]podrules.Machine{}
+	instanceOf := map[string]string{}
+	for _, m := range g.Members {
+		node := byInstance[m.ID]
+		machines[m.ID] = podrules.Machine{Instance: m.ID, Protected: m.Protected, Node: node, Volumes: volumes}
+		if node != nil {
+			instanceOf[node.Name] = m.ID
+		}
+	}
+	err = kube.Visit(ctx, client.Core.Pods("").List, metav1.ListOptions{}, func(pod *corev1.Pod) error {
+		if machine, ours := machines[instanceOf[pod.Spec.NodeName]]; ours {
+			machine.Pods = append(machine.Pods, pod)
+			machines[machine.Instance] = machine
+		}
+		return nil
+	})
+	return machines, err
+}
+
+// chooseFree picks instances that nothing holds. It fails if the size can only be reached with a held one.
+func chooseFree(g *asg.Group, machines map[string]podrules.Machine, units int32, now time.Time) ([]string, error) {
 	costs := map[string]int{}
-	for id, node := range kube.ByInstance(nodes) {
-		costs[id] = nodeCost(node, podCosts[node.Name])
+	holds := map[string]string{}
+	for id, machine := range machines {
+		costs[id] = costOf(machine)
+		holds[id] = machine.Busy(now)
+		if draining(machine) {
+			// An earlier command chose it, and its drain is already waiting for any Job.
+			holds[id] = machine.Hold(now)
+		}
 	}
-	return costs, nil
+	free := slices.DeleteFunc(slices.Clone(g.Members), func(m asg.Member) bool { return holds[m.ID] != "" })
+	chosen := choose(free, costs, units)
+
+	missing := units
+	for _, id := range chosen {
+		m, _ := g.Member(id)
+		missing -= m.Weight
+	}
+	var inTheWay []string
+	for _, m := range g.Members {
+		if m.Launched() && holds[m.ID] != "" && m.Weight <= missing {
+			inTheWay = append(inTheWay, holds[m.ID])
+		}
+	}
+	if len(inTheWay) > 0 {
+		return nil, fmt.Errorf("%s can shrink by only %d of the %d asked for, so nothing was changed: %s; `drover remove --force NODE` overrides that",
+			g, units-missing, units, firstFew(inTheWay))
+	}
+	if len(chosen) == 0 {
+		return nil, fmt.Errorf("every instance of %s weighs more than the %d to be removed", g, units)
+	}
+	return chosen, nil
 }
 
-func podCost(pod *corev1.Pod) int {
-	switch {
-	case podrules.ProtectsNode(pod):
-		return protectedCost
-	case podrules.MustMove(pod):
-		return 1
+func firstFew(holds []string) string {
+	const shown = 5
+	if len(holds) <= shown {
+		return strings.Join(holds, "; ")
 	}
-	return 0
+	return fmt.Sprintf("%s; and %d more", strings.Join(holds[:shown], "; "), len(holds)-shown)
 }
 
-func nodeCost(node *corev1.Node, podCosts int) int {
-	switch {
-	case drain.StatusOf(node).Phase != drain.None:
+func draining(machine podrules.Machine) bool {
+	return machine.Node != nil && drain.StatusOf(machine.Node).Phase != drain.None
+}
+
+// costOf says how much a machine's removal would disturb.
+func costOf(machine podrules.Machine) int {
+	if draining(machine) {
 		// It costs least, so that a repeated command picks it again.
 		return -1
-	case podrules.Annotated(node):
-		return protectedCost
-	case kube.Ready(node):
-		return 1 + podCosts
 	}
-	return 0
+	if machine.Node == nil || !kube.Ready(machine.Node) {
+		return 0
+	}
+	cost := 1
+	for _, pod := range machine.Pods {
+		if podrules.MustMove(pod) {
+			cost++
+		}
+	}
+	return cost
 }
 
 // choose takes the cheapest instances that weigh no more than units together, and
-// of equals one from the fullest zone. Unlike the scaler it refuses no node, since
-// a person has asked for the size. The drain still respects whatever protects one.
+// of equals one from the fullest zone.
 func choose(members []asg.Member, costs map[string]int, units int32) (chosen []string) {
 	left := slices.DeleteFunc(slices.Clone(members), func(m asg.Member) bool { return !m.Launched() })
 	zones := map[string]int{}

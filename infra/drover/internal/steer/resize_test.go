@@ -1,13 +1,16 @@
 package steer
 
 import (
+	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/kube/podrules"
 )
 
 const doNotDisrupt = "annotations: {karpenter.sh/do-not-disrupt: 'true'}"
@@ -21,35 +24,49 @@ func parse[T any](t *testing.T, text string) *T {
 	return &value
 }
 
-func TestWhatAPodCosts(t *testing.T) {
-	for _, c := range []struct {
-		name, pod string
-		want      int
-	}{
-		{"one that must move", "{}", 1},
-		{"a DaemonSet's", "metadata: {ownerReferences: [{kind: DaemonSet, controller: true}]}", 0},
-		{"an annotated one", "metadata: {" + doNotDisrupt + "}", protectedCost},
-		{"an annotated one that has finished", "{metadata: {" + doNotDisrupt + "}, status: {phase: Succeeded}}", 0},
-		{"an annotated one that is terminating", "metadata: {" + doNotDisrupt + ", deletionTimestamp: '2026-06-01T12:00:00Z'}", 1},
-	} {
-		if got := podCost(parse[corev1.Pod](t, c.pod)); got != c.want {
-			t.Errorf("%s: got %d, want %d", c.name, got, c.want)
+func TestWhichNodesScaleRemoves(t *testing.T) {
+	const (
+		ready   = "status: {conditions: [{type: Ready, status: 'True'}]}"
+		drained = `metadata: {annotations: {drover/drain: '{"format":1,"phase":"draining"}'}}`
+		replica = "metadata: {ownerReferences: [{kind: ReplicaSet, controller: true}]}"
+		daemon  = "metadata: {ownerReferences: [{kind: DaemonSet, controller: true}]}"
+		job     = "spec: {restartPolicy: Never}"
+		bare    = "metadata: {namespace: default, name: shell}"
+	)
+	machine := func(node string, pods ...string) podrules.Machine {
+		m := podrules.Machine{Node: parse[corev1.Node](t, node)}
+		m.Node.Name = "n"
+		for _, pod := range pods {
+			m.Pods = append(m.Pods, parse[corev1.Pod](t, pod))
 		}
+		return m
 	}
-}
-
-func TestWhatANodeCosts(t *testing.T) {
+	group := &asg.Group{Name: "web", Max: 9, Members: []asg.Member{{ID: "a", State: "InService", Weight: 1}, {ID: "b", State: "InService", Weight: 1}}}
 	for _, c := range []struct {
-		name, node string
-		want       int
+		name  string
+		b     podrules.Machine
+		units int32
+		want  string
 	}{
-		{"a Ready one", "status: {conditions: [{type: Ready, status: 'True'}]}", 6},
-		{"one that is not Ready", "{}", 0},
-		{"an annotated one", "metadata: {" + doNotDisrupt + "}", protectedCost},
-		{"one that is being drained", `metadata: {annotations: {drover/drain: '{"format":1,"phase":"draining"}'}}`, -1},
+		{"the one with the fewest pods that must move", machine(ready, replica, daemon, daemon), 1, "[b]"},
+		{"one that is not Ready", machine("{}", replica, replica, replica), 1, "[b]"},
+		{"one without a Node", podrules.Machine{}, 1, "[b]"},
+		{"not one with a bare pod", machine(ready, bare), 1, "[a]"},
+		{"not an annotated one", machine("metadata: {" + doNotDisrupt + "}"), 1, "[a]"},
+		{"not a protected one", podrules.Machine{Protected: true}, 1, "[a]"},
+		{"not one with a Job", machine(ready, job), 1, "[a]"},
+		{"unless it is already being drained", machine(drained, job), 1, "[b]"},
+		{"none, when too few are free", machine(ready, bare), 2, "web (0:9) can shrink by only 1 of the 2 asked for, so nothing was changed: " +
+			"pod default/shell on node n has no controller that would replace it; `drover remove --force NODE` overrides that"},
 	} {
-		if got := nodeCost(parse[corev1.Node](t, c.node), 5); got != c.want {
-			t.Errorf("%s: got %d, want %d", c.name, got, c.want)
+		machines := map[string]podrules.Machine{"a": machine(ready, replica, replica), "b": c.b}
+		chosen, err := chooseFree(group, machines, c.units, time.Time{})
+		got := fmt.Sprint(chosen)
+		if err != nil {
+			got = err.Error()
+		}
+		if got != c.want {
+			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
 	}
 }
