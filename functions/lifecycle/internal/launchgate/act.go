@@ -9,6 +9,7 @@ import (
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/lifecycle/internal/admission"
 	"github.com/nodedrover/drover/shared/aws/hook"
+	"github.com/nodedrover/drover/shared/aws/instance"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/platform/metric"
@@ -92,6 +93,13 @@ func (g *Gate) abandon(ctx context.Context, l *admission.Launch) error {
 	if !active {
 		return err
 	}
+	found, err := instance.ByID(ctx, g.ec2, l.Member.ID)
+	if err != nil {
+		return err
+	}
+	if loss := admission.Loss(found); loss != "" {
+		return g.abandonLost(ctx, l, loss)
+	}
 	err = drain.FailedJoins.Update(ctx, g.table, l.Member.ID, func(failure *drain.FailedJoin) error {
 		*failure = drain.FailedJoin{Group: l.Group.Name, Instance: l.Member.ID, Template: l.Member.Template, At: g.env.Clock.Now(), Registered: l.Node != nil}
 		return nil
@@ -106,5 +114,16 @@ func (g *Gate) abandon(ctx context.Context, l *admission.Launch) error {
 	message := fmt.Sprintf("abandoned, as it did not become a Ready node within %s", l.Group.Spec.Rollout.JoinTimeout)
 	g.env.Log.Warn(l.Member.ID+": "+message, "group", l.Group.Name)
 	metric.Put(g.env, metric.FailedJoins, 1)
+	return g.table.Audit(ctx, state.Entry{Actor: "lifecycle", Group: l.Group.Name, Instance: l.Member.ID, Message: message})
+}
+
+// abandonLost lets the group replace an instance that never had its chance to join. It records no failed join.
+func (g *Gate) abandonLost(ctx context.Context, l *admission.Launch, loss string) error {
+	completed, err := g.complete(ctx, l, hook.Abandon)
+	if !completed {
+		return err
+	}
+	message := "abandoned, but not counted as a failed join, as " + loss
+	g.env.Log.Info(l.Member.ID+": "+message, "group", l.Group.Name)
 	return g.table.Audit(ctx, state.Entry{Actor: "lifecycle", Group: l.Group.Name, Instance: l.Member.ID, Message: message})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 	corev1 "k8s.io/api/core/v1"
 
@@ -33,6 +34,7 @@ type Gate struct {
 	table   *state.Table
 	kube    *kube.Client
 	scaling *autoscaling.Client
+	ec2     *ec2.Client
 	bus     events.Bus
 	queue   queue.Queue[drain.Work]
 }
@@ -44,6 +46,7 @@ func New(env function.Env, table *state.Table, client *kube.Client) *Gate {
 		table:   table,
 		kube:    client,
 		scaling: autoscaling.NewFromConfig(env.AWS),
+		ec2:     ec2.NewFromConfig(env.AWS),
 		bus:     eventbridge.NewFromConfig(env.AWS),
 		queue:   queue.New[drain.Work](env, events.LifecycleQueue),
 	}
