@@ -32,7 +32,7 @@ type policy struct {
 func (s snapshot) policy(q question) policy {
 	return policy{
 		Images: q.group.Images, group: q.group.Name, family: q.family, launched: s.launchedImages(q), requests: q.requests,
-		quarantine: s.quarantine, recalled: s.recalled(q), kubernetes: s.kubernetes, now: s.now,
+		quarantine: q.boundBy(s.quarantine), recalled: s.recalled(q), kubernetes: s.kubernetes, now: s.now,
 	}
 }
 

@@ -45,7 +45,8 @@ type memory struct {
 	records    map[string]state.Record[Record]
 	histories  map[string]state.Record[history]
 	quarantine quarantine.Set
-	groups     []groupstate.State
+	// groups are by the names of their Auto Scaling groups.
+	groups map[string]groupstate.State
 }
 
 // A question is what one group asks of the catalog.
@@ -121,10 +122,11 @@ func recall(ctx context.Context, t *state.Table) (m memory, err error) {
 	if err != nil {
 		return memory{}, err
 	}
-	m.groups, err = groupstate.States.Values(ctx, t)
+	groups, err := groupstate.States.Index(ctx, t)
 	if err != nil {
 		return memory{}, err
 	}
+	m.groups = values(groups)
 	m.quarantine, err = quarantine.Read(ctx, t)
 	return m, err
 }

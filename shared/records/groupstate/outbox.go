@@ -14,6 +14,7 @@ import (
 // decision and emptied afterwards, so each item is delivered at least once.
 type Outbox struct {
 	Condemned []Condemnation   `json:"verdicts,omitzero"`
+	Vouchers  []Voucher        `json:"vouchers,omitzero"`
 	Replies   []Reply          `json:"replies,omitzero"`
 	Images    []PublishedImage `json:"images,omitzero"`
 	Notes     []Note           `json:"notes,omitzero"`
@@ -21,11 +22,11 @@ type Outbox struct {
 
 // IsZero reports whether nothing is owed.
 func (o Outbox) IsZero() bool {
-	return len(o.Condemned)+len(o.Replies)+len(o.Images)+len(o.Notes) == 0
+	return len(o.Condemned)+len(o.Vouchers)+len(o.Replies)+len(o.Images)+len(o.Notes) == 0
 }
 
 func (o Outbox) clone() Outbox {
-	return Outbox{slices.Clone(o.Condemned), slices.Clone(o.Replies), slices.Clone(o.Images), slices.Clone(o.Notes)}
+	return Outbox{slices.Clone(o.Condemned), slices.Clone(o.Vouchers), slices.Clone(o.Replies), slices.Clone(o.Images), slices.Clone(o.Notes)}
 }
 
 // A Condemnation is an entry for the quarantine.
@@ -33,6 +34,12 @@ type Condemnation struct {
 	Entry quarantine.Entry `json:"entry"`
 	// Canary is the instance whose console output is to be kept.
 	Canary string `json:"canary,omitzero"`
+}
+
+// A Voucher tells the quarantine that the group runs well what failed in another.
+type Voucher struct {
+	Kind quarantine.Kind `json:"kind"`
+	ID   string          `json:"id"`
 }
 
 // A Reply settles an intent.

@@ -28,13 +28,26 @@ func (s *Sender) condemn(ctx context.Context, v groupstate.Condemnation) error {
 	}
 	added, err := quarantine.Add(ctx, s.table, v.Entry)
 	if added && v.Entry.Kind == quarantine.Image {
-		s.env.Log.Warn(v.Entry.Group + ": image " + v.Entry.ID + " is quarantined, for every group")
-		// The catalog falls back at its next refresh, even if it is not told.
-		if err := events.Publish(ctx, s.bus, events.RefreshRequested{Cluster: s.env.Cluster()}); err != nil {
-			s.env.Log.Warn("cannot ask for a refresh", "error", err)
-		}
+		s.env.Log.Warn(v.Entry.Group + ": image " + v.Entry.ID + " is quarantined")
+		s.askRefresh(ctx)
 	}
 	return err
+}
+
+func (s *Sender) vouch(ctx context.Context, group string, v groupstate.Voucher) error {
+	news, err := quarantine.Vouch(ctx, s.table, v.Kind, v.ID, group)
+	if news && v.Kind == quarantine.Image {
+		s.env.Log.Info(group + ": runs quarantined image " + v.ID + " well, so it is kept only from the groups where it failed")
+		s.askRefresh(ctx)
+	}
+	return err
+}
+
+// askRefresh may fail, since the catalog follows the quarantine at its next refresh anyway.
+func (s *Sender) askRefresh(ctx context.Context) {
+	if err := events.Publish(ctx, s.bus, events.RefreshRequested{Cluster: s.env.Cluster()}); err != nil {
+		s.env.Log.Warn("cannot ask for a refresh", "error", err)
+	}
 }
 
 // console returns the end of an instance's console output, or why there is none.

@@ -72,13 +72,14 @@ func New(env function.Env, table *state.Table) *Sender {
 // image or note after until, since each may take seconds.
 func (s *Sender) Send(ctx context.Context, group string, st groupstate.State, pending []state.Record[intent.Intent], until time.Time) (groupstate.Outbox, error) {
 	var left groupstate.Outbox
-	var errs [4]error
+	var errs [5]error
 	always := func() bool { return true }
 	left.Condemned, errs[0] = inOrder(st.Outbox.Condemned, always, func(v *groupstate.Condemnation) error { return s.condemn(ctx, *v) })
-	left.Replies, errs[1] = inOrder(st.Outbox.Replies, always, func(r *groupstate.Reply) error { return s.answer(ctx, *r, pending) })
+	left.Vouchers, errs[1] = inOrder(st.Outbox.Vouchers, always, func(v *groupstate.Voucher) error { return s.vouch(ctx, group, *v) })
+	left.Replies, errs[2] = inOrder(st.Outbox.Replies, always, func(r *groupstate.Reply) error { return s.answer(ctx, *r, pending) })
 	inTime := func() bool { return s.env.Clock.Now().Before(until) }
-	left.Images, errs[2] = inOrder(st.Outbox.Images, inTime, func(i *groupstate.PublishedImage) error { return s.publish(ctx, *i) })
-	left.Notes, errs[3] = inOrder(st.Outbox.Notes, inTime, func(n *groupstate.Note) error { return s.tell(ctx, group, st.NodeGroup, n) })
+	left.Images, errs[3] = inOrder(st.Outbox.Images, inTime, func(i *groupstate.PublishedImage) error { return s.publish(ctx, *i) })
+	left.Notes, errs[4] = inOrder(st.Outbox.Notes, inTime, func(n *groupstate.Note) error { return s.tell(ctx, group, st.NodeGroup, n) })
 	return left, errors.Join(errs[:]...)
 }
 

@@ -27,8 +27,10 @@ func quarantineCommand(h *host.Host) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "quarantine",
 		Short: "List, add and lift the images and templates that must not be launched",
-		Long: `The quarantine holds images and launch template contents that no group may
-move to. A failed canary and a rollback add to it. An entry stays until it is removed.`,
+		Long: `The quarantine holds images and launch template contents that groups may not
+move to. An entry that you add binds every group. A failed canary or a rollback adds
+one that binds its own group, and holds the others back until one of them runs the
+image well. An entry stays until it is removed.`,
 	}
 	var reason string
 	add := &cobra.Command{
@@ -179,9 +181,9 @@ func listQuarantine(ctx context.Context, h *host.Host) error {
 			return
 		}
 		host.Columns(w, func(w io.Writer) {
-			fmt.Fprintln(w, "KIND\tID\tSINCE\tBY\tGROUP\tREASON")
+			fmt.Fprintln(w, "KIND\tID\tSINCE\tBY\tGROUP\tBINDS\tREASON")
 			for _, e := range set {
-				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", e.Kind, e.ID, host.Time(e.At), shortActor(e.By), cmp.Or(e.Group, "-"), host.Line(e.Reason))
+				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", e.Kind, e.ID, host.Time(e.At), shortActor(e.By), cmp.Or(e.Group, "-"), host.Line(e.Scope()), host.Line(e.Reason))
 			}
 		})
 	})
@@ -212,6 +214,10 @@ func showQuarantine(ctx context.Context, h *host.Host, id string) error {
 	return h.Print(result, func(w io.Writer) {
 		for _, e := range result.Entries {
 			fmt.Fprintf(w, "%s %s was %s\n", e.Kind, e.ID, host.Line(e.String()))
+			fmt.Fprintf(w, "  It binds %s.\n", host.Line(e.Scope()))
+			if len(e.WellIn) > 0 {
+				fmt.Fprintf(w, "  It has run well in %s.\n", host.Line(strings.Join(e.WellIn, ", ")))
+			}
 		}
 		for _, c := range result.Consoles {
 			fmt.Fprintf(w, "\nThe console of canary %s, of %s, at %s:\n%s\n", c.Instance, c.Group, host.Time(c.At), strings.TrimRight(host.Plain(c.Output), "\n"))

@@ -1,8 +1,6 @@
 package gate
 
 import (
-	"slices"
-
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
@@ -38,11 +36,15 @@ func Settled(d *draft.Draft) result.Result {
 	return result.GoOn()
 }
 
-// Quarantine returns the stored entries, and those that this group is about to add.
+// Quarantine returns the stored entries that bind this group, and those that it is about to add.
 func Quarantine(d *draft.Draft) (quarantine.Set, bool) {
-	set, known := d.Read.Quarantine()
-	// Other groups' decisions share the stored set, so an append must copy it.
-	set = slices.Clip(set)
+	stored, known := d.Read.Quarantine()
+	var set quarantine.Set
+	for _, entry := range stored {
+		if entry.Binds(d.Name, d.State.Has(entry)) {
+			set = append(set, entry)
+		}
+	}
 	for _, condemned := range d.State.Outbox.Condemned {
 		set = append(set, condemned.Entry)
 	}

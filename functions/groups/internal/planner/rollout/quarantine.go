@@ -16,7 +16,7 @@ import (
 	"github.com/nodedrover/drover/shared/template/built"
 )
 
-// inQuarantine returns the entry that condemns one of a spec's images or templates.
+// inQuarantine returns the entry that keeps this group off one of a spec's images or templates.
 func inQuarantine(d *draft.Draft, spec groupstate.LaunchSpec) (entry quarantine.Entry, quarantined, known bool) {
 	set, known := gate.Quarantine(d)
 	for _, t := range spec.Templates {
@@ -46,17 +46,23 @@ type blame struct {
 	actor, canary string
 }
 
-// condemn queues a template for the quarantine. Its image goes too, for every group, when
-// nothing else sets the template apart from one that works.
+// condemn queues a template for the quarantine. Its image goes too when nothing else sets
+// the template apart from one that works.
 func condemn(d *draft.Draft, t built.Template, working groupstate.LaunchSpec, b blame) {
 	entryFor := func(kind quarantine.Kind, id string) quarantine.Entry {
-		return quarantine.Entry{Kind: kind, ID: id, Reason: b.message, By: cmp.Or(b.actor, draft.Actor), At: d.Now, Group: d.Name}
+		entry := quarantine.Entry{
+			Kind: kind, ID: id, Reason: b.message, By: cmp.Or(b.actor, draft.Actor), At: d.Now, Group: d.Name, CanaryOnly: b.canary != "",
+		}
+		entry.WellIn = othersThatRunItWell(d, entry)
+		return entry
 	}
 	template := entryFor(quarantine.Template, t.Hash)
 	template.Image = t.ImageID
 	outbox := &d.State.Outbox
 	outbox.Condemned = append(outbox.Condemned, groupstate.Condemnation{Entry: template, Canary: b.canary})
-	if launchspec.OnlyImageChanged(t, working) {
+	// A group that could not take the last image either would hold every release back from the others.
+	groupsOwnFault := b.canary != "" && failedAloneBefore(d)
+	if launchspec.OnlyImageChanged(t, working) && !groupsOwnFault {
 		outbox.Condemned = append(outbox.Condemned, groupstate.Condemnation{Entry: entryFor(quarantine.Image, t.ImageID)})
 	}
 	d.State.Proven = slices.DeleteFunc(d.State.Proven, func(hash string) bool { return hash == t.Hash })
@@ -76,11 +82,12 @@ func knownWorking(d *draft.Draft, current groupstate.LaunchSpec) groupstate.Laun
 
 // CheckRunningImages makes a blocker, and so an alarm, of a quarantined image that no
 // rollout is taking away. Another blocker may be why there is no way out, so the
-// message keeps that one, if there is any.
+// message keeps that one, if there is any. It vouches for what failed only in other groups.
 func CheckRunningImages(d *draft.Draft, otherBlocker string) result.Result {
 	if d.State.Run != nil || !d.SelectsImage() || awaitsVerdict(d) {
 		return result.GoOn()
 	}
+	vouch(d)
 	ids := quarantinedInUse(d)
 	if len(ids) == 0 {
 		return result.GoOn()
@@ -91,6 +98,8 @@ func CheckRunningImages(d *draft.Draft, otherBlocker string) result.Result {
 // quarantinedInUse returns the quarantined images that the group launches or runs.
 func quarantinedInUse(d *draft.Draft) []string {
 	set, _ := gate.Quarantine(d)
+	// Old nodes may run an image that the group is only kept from going back to.
+	set = slices.DeleteFunc(set, func(entry quarantine.Entry) bool { return !entry.Binds(d.Name, true) })
 	if len(set) == 0 {
 		return nil
 	}

@@ -1,0 +1,4 @@
+package rollout
+
+// NotInDoubt is for the tests.
+var NotInDoubt = notInDoubt
