@@ -40,6 +40,12 @@ type NodeJoined struct {
 // DetailType implements Detail.
 func (NodeJoined) DetailType() string { return "Node Joined" }
 
+// CanaryIsolated reports that a canary's Node is cordoned, and so may get its group's labels.
+type CanaryIsolated NodeJoined
+
+// DetailType implements Detail.
+func (CanaryIsolated) DetailType() string { return "Canary Isolated" }
+
 // NodeDrained reports that a voluntary drain has ended, well or not, so that
 // its owner need not wait for a tick. Nobody waits for a forced one.
 type NodeDrained struct {

@@ -45,7 +45,7 @@ func fleetRoutes(cluster string) []Route {
 		{Name: "GroupsSweep", Every: time.Minute, Function: "groups"},
 		{Name: "Hooks", Pattern: hooks, Queue: LifecycleQueue},
 		{Name: "Sweep", Every: time.Minute, Function: "lifecycle"},
-		{Name: "Labels", Pattern: own(cluster, NodeJoined{}, ConfigurationChanged{}), Queue: LabelerQueue},
+		{Name: "Labels", Pattern: own(cluster, NodeJoined{}, CanaryIsolated{}, ConfigurationChanged{}), Queue: LabelerQueue},
 		{Name: "LabelsSweep", Every: time.Minute, Function: "labeler"},
 		{Name: "Warnings", Pattern: from("aws.ec2", SpotWarning{}, ReservationWarning{}, RebalanceRecommended{}), Queue: InterruptionQueue},
 		{Name: "StateChanges", Pattern: off, Queue: InterruptionQueue},

@@ -26,14 +26,16 @@ type handler struct {
 	env    function.Env
 	kube   *kube.Client
 	groups *asg.Directory
+	ec2    *ec2.Client
 	facts  *builtin.Reader
 	// warned holds the warnings that this environment has logged.
 	warned map[string]bool
 }
 
 func newHandler(env function.Env) *handler {
+	compute := ec2.NewFromConfig(env.AWS)
 	return &handler{
-		env: env, kube: kube.New(env), facts: builtin.NewReader(ec2.NewFromConfig(env.AWS), env.Clock), warned: map[string]bool{},
+		env: env, kube: kube.New(env), ec2: compute, facts: builtin.NewReader(compute, env.Clock), warned: map[string]bool{},
 		groups: asg.NewDirectory(autoscaling.NewFromConfig(env.AWS), env.Config, env.Clock),
 	}
 }
@@ -45,7 +47,9 @@ func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.Raw
 	for _, m := range batch.Messages {
 		var detail events.NodeJoined
 		event, err := events.Parse(m.Body)
-		if err == nil && event.DetailType == detail.DetailType() {
+		// The two events have the same detail.
+		namesNode := event.DetailType == detail.DetailType() || event.DetailType == events.CanaryIsolated{}.DetailType()
+		if err == nil && namesNode {
 			err = event.Decode(&detail)
 		}
 		switch {
@@ -69,7 +73,7 @@ func (h *handler) handle(ctx context.Context, payload json.RawMessage) (json.Raw
 	return batch.Reply(h.env)
 }
 
-// A target is a Node of a configured group.
+// A target is a Node of a configured group, or of its canary.
 type target struct {
 	node     *corev1.Node
 	instance string
@@ -90,15 +94,19 @@ func (h *handler) label(ctx context.Context, joined []kube.Lookup, all bool) err
 			}
 		}
 	}
+	canaries, unlisted := h.canaries(ctx, set, nodes)
 	if all {
 		h.facts.Keep(func(id string) bool { return set.Owner(id) != nil })
 	}
-	if len(targets) == 0 && !h.env.Config.Cluster.Features.FeatureGates.NodeFeatureGroupAPI {
-		return nil
+	if len(targets)+len(canaries) == 0 && !h.env.Config.Cluster.Features.FeatureGates.NodeFeatureGroupAPI {
+		return unlisted
 	}
 	// Without the rules, a group's own labels and taints still go on.
-	e, unread := h.evaluator(ctx, targets, all)
-	failures := []error{unread}
+	e, unread := h.evaluator(ctx, slices.Concat(targets, canaries), all)
+	if unread == nil {
+		targets = append(targets, e.describable(canaries)...)
+	}
+	failures := []error{unlisted, unread}
 	for chunk := range slices.Chunk(targets, 4*kube.Parallel) {
 		failures = append(failures, h.write(ctx, e, chunk))
 	}

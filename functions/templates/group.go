@@ -55,7 +55,7 @@ func (g *group) build(ctx context.Context) error {
 		return saveErr
 	}
 	if err == nil {
-		return g.prune(ctx, next)
+		return g.prune(ctx, next, b)
 	}
 	if fromAWS(err) {
 		return err
@@ -95,7 +95,12 @@ func (g *group) realize(ctx context.Context, b desired.Blueprint) (built.Build, 
 		if err != nil {
 			return g.last(), err
 		}
-		next.Templates = append(next.Templates, record(t, id, number))
+		stored := record(t, id, number)
+		stored.Canary, err = g.storeCanary(ctx, t, stored.Ref())
+		if err != nil {
+			return g.last(), err
+		}
+		next.Templates = append(next.Templates, stored)
 	}
 	return next, nil
 }

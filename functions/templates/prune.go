@@ -32,10 +32,13 @@ const (
 
 // prune deletes what the group no longer needs. It spares the last build as
 // well as the next, since the groups function may be about to take that up.
-func (g *group) prune(ctx context.Context, next built.Build) error {
-	spared := inUse(g.Live, g.survey.Uses[g.Name].Value)
+func (g *group) prune(ctx context.Context, next built.Build, b desired.Blueprint) error {
+	spared := append(inUse(g.Live, g.survey.Uses[g.Name].Value), g.canaryTemplates(b)...)
 	for _, t := range slices.Concat(g.last().Templates, next.Templates) {
 		spared = append(spared, t.Ref())
+		if t.Canary != nil {
+			spared = append(spared, t.Canary.Ref, t.Canary.Unreserved)
+		}
 	}
 	for _, id := range g.grown {
 		versions, err := g.versions.Versions(ctx, id)

@@ -122,6 +122,8 @@ type Template struct {
 	Reservation *Reservation `json:"reservation,omitzero"`
 	// Source is set in the copy of an adopted group's template.
 	Source *Source `json:"source,omitzero"`
+	// Canary may be nil, unless the template was a change to a live group when it was built.
+	Canary *Canary `json:"canary,omitzero"`
 }
 
 // A Reservation is the capacity reservation that a template targets.

@@ -45,10 +45,12 @@ type Template struct {
 	Allocatable map[string]corev1.ResourceList
 	// Features is what the rules are certain to give a node of any of its types.
 	Features nfd.Output
-	// Source is set in the copy of an adopted group's template.
+	// Source is set in the copy of an adopted group's template. In a canary's, it is the version to be proved.
 	Source *built.Source
 	// Live is what the group now launches in its place, or nil.
 	Live *existing.Version
+	// Canary is what its canaries launch from.
+	Canary render.Canary
 }
 
 // Stamp returns what the version that holds the template says of itself.

@@ -17,11 +17,7 @@ import (
 func (s *Survey) add(b *Blueprint, target Target, t Template, types map[string]instancetype.Type) {
 	cluster := s.config.Cluster
 	class := s.config.NodeClass(target.Spec.NodeClass)
-	group := target.Spec.Name
-	if target.Spec.Adopted() {
-		group = target.Name // One NodeGroup can adopt several.
-	}
-	t.Name = render.Name(cluster.Name, group, t.Key)
+	t.Name = s.NameOf(target, t.Key)
 	t.Tags = render.Tags(cluster.Name, class, target.Spec)
 	t.Tags[names.TagBuiltFor] = target.Name
 	var predicted []nfd.Output
@@ -32,6 +28,7 @@ func (s *Survey) add(b *Blueprint, target Target, t Template, types map[string]i
 		}
 	}
 	t.Features = feature.Common(predicted...)
+	addCanary(b, target, &t)
 	b.Templates = append(b.Templates, t)
 }
 

@@ -42,6 +42,7 @@ func (v Version) Holds(t render.Template) bool {
 type Stamp struct {
 	render.Hashes
 	// Source is set in a copy: it is the owner's reference that the copy follows.
+	// In a canary's version, it is the version that the canary proves.
 	Source asg.Ref
 }
 

@@ -101,10 +101,15 @@ func (in Input) render(p part) (Template, []string, error) {
 	if err != nil {
 		return Template{}, nil, err
 	}
+	tainted, err := in.taintedUserData(p)
+	if err != nil {
+		// User data can be so near EC2's limit that one more taint is too many.
+		warnings = append(warnings, "canaries register without their taint, so pods may land on them until they are cordoned: "+err.Error())
+	}
 	settings := data
 	settings.ImageId = nil
 	return Template{
-		Key: p.key(), InstanceTypes: p.types, Image: p.image, Reservation: p.reservation, Data: data,
+		Key: p.key(), InstanceTypes: p.types, Image: p.image, Reservation: p.reservation, Data: data, TaintedUserData: tainted,
 		Hashes: Hashes{Content: hash(data), Node: hash(node), Settings: hash(settings)},
 	}, warnings, nil
 }

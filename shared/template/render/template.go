@@ -31,6 +31,8 @@ type Template struct {
 	Reservation *selectors.Reservation
 	Data        Data
 	Hashes      Hashes
+	// TaintedUserData takes the place of Data's in a canary. It is nil where that is not drover's to write.
+	TaintedUserData *string
 }
 
 // SpotOnly reports whether the template cannot launch an on-demand instance.

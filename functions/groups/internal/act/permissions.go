@@ -41,7 +41,32 @@ func Permissions(s permission.Scope) []permission.Statement {
 		Why:       "Terminate this stack's canaries, which their tags pick out, and no other instance.",
 		Actions:   []string{"ec2:TerminateInstances"},
 		Resources: []string{s.ARN("ec2", "instance/*")}, Conditions: s.Canary(),
-	}}, adopting(s), launching(s))
+	}}, adopting(s), launching(s), plainCanaries(s))
+}
+
+// plainCanaries is for the canaries of an adopted template with instance metadata tags,
+// whose tag keys cannot have a slash. One may outlive the manifest that adopted its group.
+func plainCanaries(s permission.Scope) []permission.Statement {
+	cluster := names.PlainTag(names.TagCluster)
+	instances := []string{s.ARN("ec2", "instance/*")}
+	statements := []permission.Statement{{
+		Why:     "Read the console of, and terminate, this stack's canaries whose tag keys cannot have a slash. Their tags pick them out.",
+		Actions: []string{"ec2:GetConsoleOutput", "ec2:TerminateInstances"}, Resources: instances,
+		Conditions: []permission.Condition{
+			permission.Equals("aws:ResourceTag/"+cluster, s.Cluster()),
+			permission.Present("aws:ResourceTag/" + names.PlainTag(names.TagCanary)),
+		},
+	}}
+	copies := func(g config.NodeGroup) bool { return g.Adopted() && len(s.Config.Selector(&g)) > 0 }
+	if !slices.ContainsFunc(s.Config.NodeGroups, copies) {
+		return statements
+	}
+	// RunInstances may lack the key ec2:LaunchTemplate inside a fleet, so it is granted here too.
+	return append(statements, permission.Statement{
+		Why:     "Launch canaries whose tag keys cannot have a slash. They have no id yet.",
+		Actions: []string{"ec2:CreateFleet", "ec2:RunInstances"}, Resources: instances,
+		Conditions: []permission.Condition{permission.Equals("aws:RequestTag/"+cluster, s.Cluster())},
+	})
 }
 
 // claiming lets drover put its tag on a group that no stack has claimed.

@@ -152,10 +152,10 @@ func TestATemplateIsRetiredOnlyOnceNothingLaunchesFromIt(t *testing.T) {
 		}
 		return names
 	}
-	equal(t, left(), []string{"retained/amd64-standard-29pods", "web/amd64-standard-29pods", "web/amd64-standard-20pods"})
+	equal(t, left(), []string{"retained/amd64-standard-29pods", "web/amd64-standard-29pods", "web/amd64-standard-20pods", "web/amd64-standard-20pods/canary"})
 	equal(t, w.build("prod-never"), built.Build{})
 	w.point("prod-web", w.build("prod-web").Templates[0].Ref())
-	equal(t, left(), []string{"retained/amd64-standard-29pods", "web/amd64-standard-20pods"})
+	equal(t, left(), []string{"retained/amd64-standard-29pods", "web/amd64-standard-20pods", "web/amd64-standard-20pods/canary"})
 }
 
 func TestARoleGetsOneProfileAndANamedProfileIsUsedAsItIs(t *testing.T) {

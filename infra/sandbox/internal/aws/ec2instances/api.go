@@ -123,6 +123,11 @@ func (e *EC2) terminate(r *wire.Request, in *ec2.TerminateInstancesInput) (*ec2.
 	if err != nil {
 		return nil, err
 	}
+	for _, i := range found {
+		if attribute := i.protection(); attribute != "" {
+			return nil, wire.Errorf("OperationNotPermitted", "The instance '%s' may not be terminated. Modify its '%s' instance attribute and try again.", i.ID, attribute)
+		}
+	}
 	out := &ec2.TerminateInstancesOutput{}
 	for _, i := range found {
 		before := i.State
@@ -133,6 +138,18 @@ func (e *EC2) terminate(r *wire.Request, in *ec2.TerminateInstancesInput) (*ec2.
 		})
 	}
 	return out, nil
+}
+
+// protection names the attribute that makes TerminateInstances fail, or returns "".
+// Auto Scaling ends its own instances regardless.
+func (i *Instance) protection() string {
+	switch {
+	case aws.ToBool(i.Template.Data.DisableApiTermination):
+		return "disableApiTermination"
+	case aws.ToBool(i.Template.Data.DisableApiStop):
+		return "disableApiStop"
+	}
+	return ""
 }
 
 func (e *EC2) record(c *wire.Call, i *Instance) {

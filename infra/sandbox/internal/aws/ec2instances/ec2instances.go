@@ -161,7 +161,7 @@ func (e *EC2) Stamp(caller string) journal.Stamp { return journal.Stamp{At: e.no
 
 func (e *EC2) locate(id string) (p journal.Place) {
 	if i := e.byID[id]; i != nil {
-		p.Doomed, p.Canary, p.Cluster = i.Doomed, i.canary != nil, i.Tags[names.TagCluster]
+		p.Doomed, p.Canary, p.Cluster = i.Doomed, i.canary != nil, i.DroverTag(names.TagCluster)
 		if i.Owner != nil {
 			i.Owner.Locate(&p)
 		}

@@ -73,8 +73,8 @@ func (e *EC2) Launch(l Launch) (*Instance, error) {
 	if l.Template.TemplateID != "" {
 		i.Tags["aws:ec2launchtemplate:id"], i.Tags["aws:ec2launchtemplate:version"] = l.Template.TemplateID, fmt.Sprint(l.Template.Number)
 	}
-	if i.Tags[names.TagCanary] != "" {
-		i.canary = &journal.Canary{Stamp: e.Stamp(l.Caller), Instance: i.ID, Template: Summary(l.Template)}
+	if i.DroverTag(names.TagCanary) != "" {
+		i.canary = &journal.Canary{Stamp: e.Stamp(l.Caller), Instance: i.ID, Template: Summary(e.standsFor(l.Template))}
 		e.Journal.Canaries = append(e.Journal.Canaries, i.canary)
 	}
 	e.all, e.byID[i.ID] = append(e.all, i), i
@@ -179,8 +179,15 @@ func checkTags(l Launch) error {
 	if !l.Spot && data.InstanceMarketOptions == nil && len(l.tags(types.ResourceTypeSpotInstancesRequest)) > 0 {
 		return wire.Errorf("InvalidParameterValue", "'spot-instances-request' is not a valid taggable resource type for this operation.")
 	}
+	// The tags that AWS adds do not count.
+	const mostTags = 50
+	tags := l.tags(types.ResourceTypeInstance)
+	maps.DeleteFunc(tags, func(key, _ string) bool { return strings.HasPrefix(key, "aws:") })
+	if len(tags) > mostTags {
+		return wire.Errorf("TagLimitExceeded", "The maximum number of Tags for this resource has been reached.")
+	}
 	if data.MetadataOptions != nil && data.MetadataOptions.InstanceMetadataTags == types.LaunchTemplateInstanceMetadataTagsStateEnabled {
-		for _, key := range slices.Sorted(maps.Keys(l.tags(types.ResourceTypeInstance))) {
+		for _, key := range slices.Sorted(maps.Keys(tags)) {
 			if strings.ContainsAny(key, "/ ") {
 				return wire.Errorf("InvalidParameterValue", "'%s' is not a valid tag key. Tag keys must match pattern ([0-9a-zA-Z\\-_+=,.@:]{1,255})", key)
 			}
