@@ -91,6 +91,7 @@ type Options struct {
 type planner struct {
 	Options
 	config *config.Config
+	ec2    *ec2.Client
 	// versions holds what has been read of every group's templates.
 	versions   *existing.Reader
 	survey     *desired.Survey
@@ -108,7 +109,7 @@ func Make(ctx context.Context, env function.Env, table *state.Table, options Opt
 	if err != nil {
 		return Plan{}, err
 	}
-	p := planner{Options: options, config: env.Config, versions: existing.NewReader(compute), survey: survey}
+	p := planner{Options: options, config: env.Config, ec2: compute, versions: existing.NewReader(compute), survey: survey}
 	sources := catalog.Sources{SSM: ssm.NewFromConfig(env.AWS), EC2: compute, Table: table, Launched: p.launched(ctx)}
 	resolution, err := catalog.Resolve(ctx, sources, env.Config, survey.Cluster.Version, env.Clock.Now())
 	if err != nil {
@@ -193,6 +194,7 @@ func (p planner) group(ctx context.Context, target desired.Target) Group {
 		g.Error = err.Error()
 		return g
 	}
+	g.Warnings = append(g.Warnings, p.reservationWarnings(ctx, target, b)...)
 	if info := p.survey.Cluster; !info.Active() {
 		g.Warnings = append(g.Warnings, fmt.Sprintf("cluster %s is %s, and nothing is built until it is ACTIVE", info.Name, info.Status))
 	}

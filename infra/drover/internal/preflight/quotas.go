@@ -18,7 +18,7 @@ import (
 )
 
 func (c *check) quotas(ctx context.Context) error {
-	return errors.Join(c.concurrency(ctx), c.groupQuota(ctx), c.vcpus(ctx))
+	return errors.Join(c.concurrency(ctx), c.groupQuota(ctx), c.vcpus(ctx), c.reservations(ctx))
 }
 
 func (c *check) concurrency(ctx context.Context) error {
