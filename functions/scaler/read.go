@@ -86,12 +86,8 @@ func inTurn(reads ...func() error) error {
 }
 
 func (h *handler) readCluster(ctx context.Context, s *plan.Snapshot) (err error) {
-	trimmer := trim.New()
 	// Pods come first: one that is bound to a node finds that node in the later list.
-	err = kube.Visit(ctx, h.kube.Core.Pods("").List, metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}, func(pod *corev1.Pod) error {
-		s.Pods = append(s.Pods, trimmer.Trim(pod))
-		return nil
-	})
+	s.Pods, err = trim.Unfinished(ctx, h.kube, trim.New().Trim)
 	if err != nil {
 		return err
 	}

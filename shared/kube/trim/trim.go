@@ -2,6 +2,7 @@
 package trim
 
 import (
+	"context"
 	"crypto/sha256"
 	"slices"
 	"strings"
@@ -9,8 +10,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/platform/names"
 )
+
+// Unfinished lists the cluster's pods that have not ended, each through a Trimmer's method.
+func Unfinished(ctx context.Context, client *kube.Client, trim func(*corev1.Pod) *corev1.Pod) ([]*corev1.Pod, error) {
+	var pods []*corev1.Pod
+	unfinished := metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
+	err := kube.Visit(ctx, client.Core.Pods("").List, unfinished, func(pod *corev1.Pod) error {
+		pods = append(pods, trim(pod))
+		return nil
+	})
+	return pods, err
+}
 
 // A Trimmer drops what no decision reads, and has replicas share the rest, so a trimmed
 // pod must not be changed.
@@ -44,7 +57,7 @@ func (t Trimmer) Trim(pod *corev1.Pod) *corev1.Pod {
 	spec.InitContainers = trimContainers(spec.InitContainers)
 	// The outer Clone lets go of the memory of the volumes that are dropped.
 	spec.Volumes = slices.Clone(slices.DeleteFunc(slices.Clone(spec.Volumes), func(v corev1.Volume) bool {
-		return v.PersistentVolumeClaim == nil && v.HostPath == nil && v.EmptyDir == nil
+		return v.PersistentVolumeClaim == nil && v.HostPath == nil && v.EmptyDir == nil && v.Ephemeral == nil
 	}))
 	spec = t.specs.share(spec, (*corev1.PodSpec).Marshal)
 	spec.NodeName = pod.Spec.NodeName

@@ -16,8 +16,8 @@ const (
 	// settleTime is asked of a pod that has never restarted. One without a readiness probe
 	// is ready as soon as it starts, even if it is about to crash.
 	settleTime = 10 * time.Second
-	// loopRestarts is how many restarts make a crash loop.
-	loopRestarts = 3
+	// LoopRestarts is how many restarts make a crash loop.
+	LoopRestarts = 3
 )
 
 // Proved reports whether the pod has been ready for ProofTime, with no restart in that time.
@@ -104,7 +104,7 @@ func crashOf(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		// An init container that has got through counts as ready.
-		if container.RestartCount < loopRestarts || container.Ready {
+		if container.RestartCount < LoopRestarts || container.Ready {
 			continue
 		}
 		last := container.State.Terminated

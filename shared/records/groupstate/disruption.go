@@ -33,8 +33,10 @@ type Stage string
 
 // The stages.
 const (
-	Waiting     Stage = "waiting"
-	Draining    Stage = "draining"
+	Waiting  Stage = "waiting"
+	Draining Stage = "draining"
+	// Kept nodes are empty, and stay until the workloads that left them are back.
+	Kept        Stage = "kept"
 	Terminating Stage = "terminating"
 	// Stuck drains timed out. The node works again until the next try.
 	Stuck Stage = "stuck"
@@ -44,7 +46,7 @@ const (
 
 // Known reports whether this release knows the stage.
 func (s Stage) Known() bool {
-	return slices.Contains([]Stage{Waiting, Draining, Terminating, Stuck, Returning}, s)
+	return slices.Contains([]Stage{Waiting, Draining, Kept, Terminating, Stuck, Returning}, s)
 }
 
 // A Disruption takes one instance out of its group, by choice and drained.
@@ -60,6 +62,14 @@ type Disruption struct {
 	// LastCall is when Auto Scaling was last asked to change the instance's state.
 	LastCall time.Time `json:"tried,omitzero"`
 
+	// InPlace is set when the instance is drained in service, and replaced only once it has gone.
+	InPlace bool `json:"inPlace,omitzero"`
+	// Parked is set while it waits for a person, and so lets other nodes go first.
+	Parked bool `json:"parked,omitzero"`
+	// LacksRoom is set while its pods wait for room on other nodes.
+	LacksRoom bool `json:"lacksRoom,omitzero"`
+	// Blocker says why it is Stuck, unless its drain timed out. The Node then says that.
+	Blocker string `json:"blocker,omitzero"`
 	// Intent is the id of the request to remove it, if that wants a reply.
 	Intent string `json:"intent,omitzero"`
 	// Force, ScaleDown and Empty are as in that request.
@@ -74,6 +84,15 @@ type Evacuation struct {
 	Message  string `json:"reason"`
 	// By is zero when no time was announced.
 	By time.Time `json:"by,omitzero"`
+}
+
+// A Swap is an instance that `drover replace` has named, and that waits for its turn.
+type Swap struct {
+	Instance string `json:"instance"`
+	Message  string `json:"reason"`
+	Force    bool   `json:"force,omitzero"`
+	// Intent is the id of the request, if that wants a reply.
+	Intent string `json:"intent,omitzero"`
 }
 
 // DisruptionOf returns the instance's disruption, to be changed in place, or nil.

@@ -3,6 +3,8 @@ package groupstate
 import (
 	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // A RollRequest is a person's `drover roll`. It takes one launch spec all the way, whatever the mode.
@@ -38,18 +40,21 @@ type Run struct {
 	Started time.Time  `json:"started"`
 	// RollbackCause, when set, says why the run is going back.
 	RollbackCause string `json:"rollback,omitzero"`
+	// OverridesPause is set on a rollback until the next `drover pause`.
+	OverridesPause bool `json:"overridesPause,omitzero"`
 	// Downgrade is set when the target has an older image than the group had.
 	Downgrade bool     `json:"downgrade,omitzero"`
 	Canaries  []Canary `json:"canaries,omitzero"`
 
-	// Batches and Replaced count the batches and nodes that have been started on.
+	// Replaced counts the nodes that have been started on, and Batches the times that some were.
 	// Total is the most nodes that were outdated at one time.
 	Batches  int `json:"batches,omitzero"`
 	Replaced int `json:"replaced,omitzero"`
 	Total    int `json:"total,omitzero"`
-	// Bake is how long the first batch has served.
-	Bake Stopwatch `json:"bake,omitzero"`
-	// BatchEnded is when the last batch ended.
+	// Bake is how long the first new node has served, and Baked is set once that was enough.
+	Bake  Stopwatch `json:"bake,omitzero"`
+	Baked bool      `json:"baked,omitzero"`
+	// BatchEnded is since when no node has been on its way out.
 	BatchEnded time.Time `json:"settled,omitzero"`
 	// ShortSince is since when the group has had less Ready capacity than it wants.
 	ShortSince time.Time `json:"short,omitzero"`
@@ -57,6 +62,14 @@ type Run struct {
 
 // IsRollback reports whether the run is going back to the last good templates.
 func (r Run) IsRollback() bool { return r.RollbackCause != "" }
+
+// A Likeness is what decides which pods fit a template's nodes, as its canary showed it.
+type Likeness struct {
+	Hash        string              `json:"hash"`
+	Labels      map[string]string   `json:"labels,omitzero"`
+	Taints      []corev1.Taint      `json:"taints,omitzero"`
+	Allocatable corev1.ResourceList `json:"allocatable,omitzero"`
+}
 
 // A Stopwatch adds up the time for which something was seen to hold. Time in which
 // nobody could look, because drover or an API was down, does not count.

@@ -66,11 +66,15 @@ type State struct {
 	Unconfirmed bool       `json:"trial,omitzero"`
 	// Proven are the hashes of the latest templates that passed a canary.
 	Proven []string `json:"proven,omitzero"`
+	// Likenesses describe the Nodes of the canaries of the latest change.
+	Likenesses []Likeness `json:"likenesses,omitzero"`
 	// Published are the proven images that SSM has been given.
 	Published []PublishedImage `json:"published,omitzero"`
 
 	Paused      bool        `json:"paused,omitzero"`
 	RollRequest RollRequest `json:"order,omitzero"`
+	// Resumed is the time of the last `drover resume`, with which a person accepts what drover cannot judge.
+	Resumed time.Time `json:"resumed,omitzero"`
 	// ImageRequests are oldest first.
 	ImageRequests []ImageRequest `json:"imageOrders,omitzero"`
 	// AbortedID is the id of a LaunchSpec whose rollout was aborted, and does not start again by itself.
@@ -80,9 +84,14 @@ type State struct {
 
 	Disruptions []Disruption `json:"moves,omitzero"`
 	Evacuations []Evacuation `json:"evacuations,omitzero"`
+	Swaps       []Swap       `json:"swaps,omitzero"`
 	Unwind      *Unwind      `json:"unwind,omitzero"`
 	// Marked is set while a Node may carry a taint, annotation or drain of drover's.
 	Marked bool `json:"marked,omitzero"`
+	// Fenced is set while a Node of any group may carry the taint of this group's experiment.
+	Fenced bool `json:"fenced,omitzero"`
+	// MovedPods is set while the table may hold records of workloads that this group has to clear.
+	MovedPods bool `json:"movedPods,omitzero"`
 	// Autoscaled is set while the scaler may mark the group's Nodes.
 	Autoscaled bool `json:"autoscaled,omitzero"`
 	// LastCanary is when one was last launched, until none is left.
@@ -112,6 +121,8 @@ func (s State) Clone() State {
 	s.Published = slices.Clone(s.Published)
 	s.Disruptions = slices.Clone(s.Disruptions)
 	s.Evacuations = slices.Clone(s.Evacuations)
+	s.Swaps = slices.Clone(s.Swaps)
+	s.Likenesses = slices.Clone(s.Likenesses)
 	s.ImageRequests = slices.Clone(s.ImageRequests)
 	s.Outbox = s.Outbox.clone()
 	if s.Run != nil {
@@ -120,8 +131,7 @@ func (s State) Clone() State {
 		s.Run = &run
 	}
 	if s.Trial != nil {
-		trial := *s.Trial
-		s.Trial = &trial
+		s.Trial = s.Trial.clone()
 	}
 	if s.Unwind != nil {
 		unwind := *s.Unwind
