@@ -56,6 +56,9 @@ func (p *pass) decide(ctx context.Context, subjects []*subject, mayRead func(fac
 				drainsAllowed -= max(s.plan.State.Draining()-s.record.Value.Draining(), 0)
 				p.terminations.take(now, s.plan.Terminations)
 				p.tellPeers(s)
+				if all := p.common.Census.Value; all != nil {
+					all.Accept(s.plan.Claims)
+				}
 				continue
 			}
 			if !mayRead(s.plan.Needs) {
@@ -109,7 +112,7 @@ func (p *pass) atRest(ctx context.Context) bool {
 
 func askedAtRest(needs facts.Needs) bool {
 	costly := func(need facts.Need) bool { return need != facts.NeedHooks && need != facts.NeedQuarantine }
-	return len(needs.Pods) == 0 && !slices.ContainsFunc(needs.Facts, costly)
+	return len(needs.Pods)+len(needs.Replicas) == 0 && !slices.ContainsFunc(needs.Facts, costly)
 }
 
 // strayCanaries plans, once in ten minutes, the end of canaries that no record

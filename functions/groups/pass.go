@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/groups/internal/census"
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
@@ -69,10 +70,15 @@ func (p *pass) round(ctx context.Context, subjects []*subject, last bool) ([]*su
 	if _, err := p.decide(ctx, subjects, func(facts.Needs) bool { return true }); err != nil {
 		return nil, err
 	}
+	unrecorded := p.storeWorkloads(ctx)
 	steps := make([]step, len(subjects))
 	owing := make([]bool, len(subjects))
 	applied := p.env.Clock.Each(len(subjects), groupsInFlight, func(i int) (err error) {
 		s := subjects[i]
+		if unrecorded != nil && len(s.plan.Claims.Records) > 0 {
+			steps[i] = failed
+			return nil
+		}
 		steps[i], err = p.apply(ctx, s)
 		owing[i] = err == nil && !s.plan.Forget && !s.record.Value.Outbox.IsZero()
 		return err
@@ -97,7 +103,12 @@ func (p *pass) round(ctx context.Context, subjects []*subject, last bool) ([]*su
 		}
 		p.again = result.Sooner(p.again, nextLook(steps[i], s.plan.Result, s.record.Value.Blocker != ""))
 	}
-	return again, errors.Join(applied, delivered)
+	return again, errors.Join(unrecorded, applied, delivered)
+}
+
+// underWay are the codes of work that goes on while something else blocks the group.
+var underWay = []result.Code{
+	result.RateLimited, result.EnteringStandby, result.Draining, result.NodeKept, result.FirstNodeBaking, result.Experimenting, result.Retrying,
 }
 
 // nextLook says how soon a group is worth another pass. Zero leaves it to the next tick.
@@ -105,8 +116,8 @@ func nextLook(taken step, planned result.Result, blocked bool) time.Duration {
 	switch {
 	case taken == advanced:
 		return time.Second
-	case blocked && !planned.Has(result.RateLimited):
-		return 0 // It waits for a person, and has no drained node that waits for its turn.
+	case blocked && !slices.ContainsFunc(underWay, planned.Has):
+		return 0 // It waits for a person, and has no other work.
 	case taken == failed:
 		return afterFailedCall
 	}
@@ -136,7 +147,9 @@ func (p *pass) apply(ctx context.Context, s *subject) (step, error) {
 		if err := p.store(ctx, s, s.plan.State); err != nil {
 			return failed, err
 		}
-		taken = advanced
+		if slices.ContainsFunc(s.plan.Actions, showsAtOnce) {
+			taken = advanced
+		}
 		outcomes = p.actor.Do(ctx, s.name, s.snapshot.Group, s.plan.Actions)
 	}
 	if s.plan.Unread != nil || slices.ContainsFunc(outcomes, func(o action.Outcome) bool { return o.Failure != "" }) {
@@ -147,6 +160,45 @@ func (p *pass) apply(ctx context.Context, s *subject) (step, error) {
 		p.env.Log.Warn(s.name + ": will try again: " + trouble)
 	}
 	return taken, p.store(ctx, s, st)
+}
+
+// showsAtOnce reports whether an action's effect is worth another look in the same pass.
+// Pods take seconds to move, and each look lists them all.
+func showsAtOnce(planned action.Action) bool {
+	switch planned.(type) {
+	case action.Permit, action.Move:
+		return false
+	}
+	return true
+}
+
+// storeWorkloads writes the records that the round's decisions changed. No pod may leave before its workload's is stored.
+func (p *pass) storeWorkloads(ctx context.Context) error {
+	all := p.common.Census.Value
+	if all == nil {
+		return nil
+	}
+	const inFlight = 16
+	records := all.Unstored()
+	err := p.env.Clock.Each(len(records), inFlight, func(i int) error {
+		record := &records[i]
+		if record.Value.ID != "" {
+			_, err := groupstate.Workloads.Put(ctx, p.table, record)
+			return err
+		}
+		err := groupstate.Workloads.Delete(ctx, p.table, *record)
+		*record = state.Record[groupstate.Workload]{ID: record.ID}
+		return err
+	})
+	if err != nil {
+		// The census now holds what the table does not.
+		p.common.Census = facts.Fact[*census.Census]{}
+		return err
+	}
+	for _, record := range records {
+		all.Stored(record)
+	}
+	return nil
 }
 
 // deliver sends what a group's stored state owes, and stores what is left.

@@ -26,7 +26,7 @@ func Spec() function.Spec {
 		Name:        draft.Actor,
 		Summary:     "Creates, adopts, resizes and releases the node groups, and runs their rollouts.",
 		Timeout:     timeout,
-		MemoryMB:    512,
+		MemoryMB:    1024,
 		Kubernetes:  true,
 		Permissions: permissions,
 		New:         func(env function.Env) function.Handler { return newHandler(env).handle },

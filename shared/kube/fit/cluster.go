@@ -2,7 +2,7 @@
 // selectors, affinity, taints, host ports, volume zones and topology.
 //
 // A Cluster applies every filter to many pods, and what is tried on it can be
-// undone. Admits and Room judge one node, and leave out host ports and topology.
+// undone. Objection and Room judge one node, and leave out host ports and topology.
 package fit
 
 import (
@@ -31,10 +31,14 @@ type Host struct {
 	// Pods are those on it, in the order that they came.
 	Pods []*Pod
 
-	id    int
-	free  []int64
-	ports []corev1.ContainerPort
+	id      int
+	free    []int64
+	ports   []corev1.ContainerPort
+	removed bool
 }
+
+// Removed reports whether the host has been taken away.
+func (h *Host) Removed() bool { return h.removed }
 
 type change struct {
 	host *Host
@@ -86,6 +90,9 @@ func (c *Cluster) Remove(h *Host) {
 // Place puts a pod on a host, whether or not it fits.
 func (c *Cluster) Place(p *Pod, h *Host) { c.record(change{h, p, 1}) }
 
+// Lift takes a pod off its host.
+func (c *Cluster) Lift(p *Pod, h *Host) { c.record(change{h, p, -1}) }
+
 // Mark returns the point that Undo goes back to.
 func (c *Cluster) Mark() int { return len(c.undo) }
 
@@ -107,6 +114,7 @@ func (c *Cluster) apply(ch change) {
 	h := ch.host
 	p := ch.pod
 	if p == nil {
+		h.removed = ch.sign < 0
 		for _, counter := range c.spreading {
 			counter.addHost(h, ch.sign)
 		}
@@ -115,15 +123,26 @@ func (c *Cluster) apply(ch change) {
 	for i, request := range p.requests {
 		h.free[i] -= int64(ch.sign) * request
 	}
-	// Pods leave a host in the reverse of the order that they came in.
 	if ch.sign > 0 {
 		h.Pods = append(h.Pods, p)
 		h.ports = append(h.ports, p.Shape.ports...)
 	} else {
-		h.Pods = h.Pods[:len(h.Pods)-1]
-		h.ports = h.ports[:len(h.ports)-len(p.Shape.ports)]
+		h.Pods = without(h.Pods, p)
+		for _, port := range p.Shape.ports {
+			h.ports = without(h.ports, port)
+		}
 	}
 	p.count(h, ch.sign)
+}
+
+// without removes an item. It searches from the end, as the last to come is most often the first to go.
+func without[T comparable](items []T, item T) []T {
+	for i, other := range slices.Backward(items) {
+		if other == item {
+			return slices.Delete(items, i, i+1)
+		}
+	}
+	return items
 }
 
 // Fits reports whether the scheduler could put the pod on the host.

@@ -24,10 +24,10 @@ func Volumes(pod *corev1.Pod, byClaim map[string]*corev1.NodeSelector) []*corev1
 	return volumes
 }
 
-// Admits reports whether a node's labels and taints allow a pod with those volumes.
-// It looks neither at free room nor at other pods.
-func Admits(node *corev1.Node, pod *corev1.Pod, volumes []*corev1.NodeSelector) bool {
-	return newNodeRules(pod, volumes).objection(node) == ""
+// Objection says what a node's labels and taints have against a pod with those volumes, or
+// returns "". It looks neither at free room nor at other pods.
+func Objection(node *corev1.Node, pod *corev1.Pod, volumes []*corev1.NodeSelector) string {
+	return newNodeRules(pod, volumes).objection(node)
 }
 
 // nodeRules are what a pod demands of a Node's own labels and taints.

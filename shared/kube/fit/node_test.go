@@ -40,8 +40,8 @@ func TestWhatANodeHasAgainstAPod(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			pod := newPod(t, c.pod)
 			node := newNode(t, inZone("a"), c.node)
-			if got := fit.Admits(node, pod, fit.Volumes(pod, volumes)); got != (c.want == "") {
-				t.Errorf("Admits = %t, want the objection %q", got, c.want)
+			if got := fit.Objection(node, pod, fit.Volumes(pod, volumes)); got != c.want {
+				t.Errorf("Objection = %q, want %q", got, c.want)
 			}
 			cluster, pods := fit.New([]*corev1.Pod{pod}, volumes)
 			wantVerdict(t, cluster, pods[0], cluster.Add(node), c.want)

@@ -32,12 +32,13 @@ const (
 
 // An Actor writes to AWS and to the cluster.
 type Actor struct {
-	env     function.Env
-	kube    *kube.Client
-	drains  *drain.Requester
-	scaling *autoscaling.Client
-	ec2     *ec2.Client
-	bus     events.Bus
+	env       function.Env
+	kube      *kube.Client
+	drains    *drain.Requester
+	lifecycle drain.Queue
+	scaling   *autoscaling.Client
+	ec2       *ec2.Client
+	bus       events.Bus
 	// These say when a rebuild and a refresh were last asked for, in Unix nanoseconds.
 	rebuildAsked, refreshAsked atomic.Int64
 }
@@ -45,7 +46,7 @@ type Actor struct {
 // New makes no call.
 func New(env function.Env, client *kube.Client) *Actor {
 	return &Actor{
-		env: env, kube: client, drains: drain.NewRequester(env, client),
+		env: env, kube: client, drains: drain.NewRequester(env, client), lifecycle: drain.NewQueue(env),
 		scaling: autoscaling.NewFromConfig(env.AWS), ec2: ec2.NewFromConfig(env.AWS), bus: eventbridge.NewFromConfig(env.AWS),
 	}
 }
@@ -90,6 +91,12 @@ func (a *Actor) do(ctx context.Context, name string, g *asg.Group, planned actio
 		return a.patch(ctx, planned.Node, planned.Marks.Apply)
 	case action.IsolateCanary:
 		return a.patch(ctx, planned.Node, planned.Apply)
+	case action.Permit:
+		return a.patch(ctx, planned.Node, planned.Apply)
+	case action.Fence:
+		return a.patch(ctx, planned.Node, planned.Apply)
+	case action.Move:
+		return a.lifecycle.SendMove(ctx, planned.Move)
 	case action.Drain:
 		return a.drains.Request(ctx, planned.Order, planned.Node.DeepCopy())
 	case action.CancelDrain:

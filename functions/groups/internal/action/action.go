@@ -3,6 +3,8 @@
 package action
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
@@ -91,6 +93,21 @@ type (
 	}
 	// CancelDrain puts a Node back to work.
 	CancelDrain struct{ Node *corev1.Node }
+	// Permit says which pods a Node's paced drain may evict.
+	Permit struct {
+		Node    *corev1.Node
+		Permits drain.Permits
+		// Deadline, if it is later, becomes the drain's. The time that a pod has waited
+		// for its turn must not count against it.
+		Deadline time.Time
+	}
+	// Move asks the lifecycle function to evict some pods of a Node that is not being drained.
+	Move struct{ Move drain.Move }
+	// Fence puts an experiment's taint on a Node, or takes it off.
+	Fence struct {
+		Node *corev1.Node
+		On   bool
+	}
 )
 
 // The actions on canaries.
@@ -132,6 +149,9 @@ func (Terminate) action()          {}
 func (Mark) action()               {}
 func (Drain) action()              {}
 func (CancelDrain) action()        {}
+func (Permit) action()             {}
+func (Move) action()               {}
+func (Fence) action()              {}
 func (LaunchCanary) action()       {}
 func (IsolateCanary) action()      {}
 func (TerminateCanary) action()    {}

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/platform/names"
 	"github.com/nodedrover/drover/shared/records/autoscale"
 )
@@ -31,6 +32,8 @@ type Marks struct {
 	Shielded bool
 	// ScalingDownSince is zero unless the scaler is removing the node.
 	ScalingDownSince time.Time
+	// Leaving leaves the Node's permits as they are.
+	Leaving bool
 	// Autoscaled leaves the scaler's own mark as it is.
 	Autoscaled bool
 }
@@ -39,6 +42,9 @@ type Marks struct {
 func (m Marks) Apply(node *corev1.Node) {
 	if !m.Autoscaled {
 		autoscale.MarkUnneeded(node, time.Time{})
+	}
+	if !m.Leaving {
+		drain.Permits{}.Write(node)
 	}
 	if m.Outdated {
 		addTaint(node, corev1.Taint{Key: outdatedTaint, Effect: corev1.TaintEffectPreferNoSchedule})
@@ -56,6 +62,9 @@ func (m Marks) Apply(node *corev1.Node) {
 // On reports whether Apply would leave the Node as it is.
 func (m Marks) On(node *corev1.Node) bool {
 	if !m.Autoscaled && !autoscale.UnneededSince(node).IsZero() {
+		return false
+	}
+	if !m.Leaving && node.Annotations[drain.PermitsAnnotation] != "" {
 		return false
 	}
 	return m.Outdated == hasTaint(node, outdatedTaint) && m.shieldIsOn(node) && m.scaleDownIsOn(node)

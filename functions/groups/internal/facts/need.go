@@ -9,6 +9,7 @@ const (
 	NeedQuarantine       Need = "quarantine"
 	NeedNodes            Need = "nodes"
 	NeedVolumes          Need = "volumes"
+	NeedCensus           Need = "census"
 	NeedBrokenDaemonSets Need = "broken DaemonSets"
 	NeedCanaries         Need = "canaries"
 	NeedFailedJoins      Need = "failed joins"
@@ -25,7 +26,9 @@ type Needs struct {
 	Facts []Need
 	// Pods names the nodes whose pods are wanted.
 	Pods []string
+	// Replicas names the controllers whose wanted number of pods is.
+	Replicas []Controller
 }
 
 // None reports whether the decision had all that it asked for.
-func (n Needs) None() bool { return len(n.Facts)+len(n.Pods) == 0 }
+func (n Needs) None() bool { return len(n.Facts)+len(n.Pods)+len(n.Replicas) == 0 }

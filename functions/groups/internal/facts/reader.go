@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodedrover/drover/functions/groups/internal/census"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/aws/ekscluster"
 	"github.com/nodedrover/drover/shared/image/quarantine"
@@ -39,8 +40,11 @@ func value[T any](r *Reader, fact Fact[T]) (T, bool) {
 	return fact.Value, fact.Read && fact.Err == nil
 }
 
-// Pods returns the pods on a node.
+// Pods returns the pods on a node. It costs no call once the census has been read.
 func (r *Reader) Pods(node *corev1.Node) ([]*corev1.Pod, bool) {
+	if all := r.snapshot.Census; all.Read && all.Err == nil {
+		return all.Value.On(node.Name), true
+	}
 	fact := r.snapshot.Pods[node.Name]
 	if !fact.Read && !slices.Contains(r.Needs.Pods, node.Name) {
 		r.Needs.Pods = append(r.Needs.Pods, node.Name)
@@ -59,6 +63,18 @@ func (r *Reader) PodsOfEach(nodes []*corev1.Node) ([][]*corev1.Pod, bool) {
 		allKnown = allKnown && known
 	}
 	return lists, allKnown
+}
+
+// Census returns every pod, by node and by workload.
+func (r *Reader) Census() (*census.Census, bool) { return ask(r, r.snapshot.Census, NeedCensus) }
+
+// Replicas returns how many pods a controller wants.
+func (r *Reader) Replicas(controller Controller) (int, bool) {
+	fact := r.snapshot.Replicas[controller]
+	if !fact.Read && !slices.Contains(r.Needs.Replicas, controller) {
+		r.Needs.Replicas = append(r.Needs.Replicas, controller)
+	}
+	return value(r, fact)
 }
 
 // Cluster returns what EKS says of the cluster.

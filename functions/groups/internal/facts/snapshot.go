@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodedrover/drover/functions/groups/internal/census"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/aws/ekscluster"
 	"github.com/nodedrover/drover/shared/config"
@@ -78,6 +79,10 @@ type Common struct {
 	Nodes Fact[map[string]*corev1.Node]
 	// Pods are by node name.
 	Pods map[string]Fact[[]*corev1.Pod]
+	// Census has every pod of the cluster. It is the costliest fact, and is read only while pods move.
+	Census Fact[*census.Census]
+	// Replicas says how many pods each controller wants, which is none if it has been deleted.
+	Replicas map[Controller]Fact[int]
 	// Volumes says where each claim, as namespace/name, can be mounted. Claims
 	// that can be mounted anywhere are left out.
 	Volumes Fact[map[string]*corev1.NodeSelector]
@@ -86,6 +91,9 @@ type Common struct {
 	Canaries         Fact[[]Instance]
 	FailedJoins      Fact[[]drain.FailedJoin]
 }
+
+// A Controller is a ReplicaSet or a StatefulSet.
+type Controller struct{ Namespace, Kind, Name string }
 
 // Own holds the facts about one group.
 type Own struct {

@@ -23,7 +23,11 @@ import (
 	"github.com/nodedrover/drover/shared/platform/state"
 )
 
-const readLimit = 15 * time.Second
+const (
+	readLimit = 15 * time.Second
+	// censusLimit is longer, since a large cluster has a hundred pages of pods.
+	censusLimit = 30 * time.Second
+)
 
 // Permissions lists what the reads need.
 func Permissions(permission.Scope) []permission.Statement {
@@ -66,12 +70,17 @@ type Question struct {
 
 // Answer puts the facts in the snapshots. A read that fails is a fact too.
 func (o *Observer) Answer(ctx context.Context, questions ...Question) {
+	limit := readLimit
+	if slices.ContainsFunc(questions, func(q Question) bool { return slices.Contains(q.Needs.Facts, facts.NeedCensus) }) {
+		limit = censusLimit
+	}
 	// A server that hangs must leave the pass the time to store what it knows.
-	ctx, cancel := o.env.Clock.WithTimeout(ctx, readLimit)
+	ctx, cancel := o.env.Clock.WithTimeout(ctx, limit)
 	defer cancel()
 	common := questions[0].Snapshot.Common
 	var reads []func()
 	var nodes []string
+	var controllers []facts.Controller
 	var disrupted []*facts.Snapshot
 	asked := map[facts.Need]bool{}
 	for _, q := range questions {
@@ -87,6 +96,7 @@ func (o *Observer) Answer(ctx context.Context, questions ...Question) {
 			}
 		}
 		nodes = append(nodes, q.Needs.Pods...)
+		controllers = append(controllers, q.Needs.Replicas...)
 	}
 	reads = append(reads, func() { o.disrupted(ctx, disrupted) })
 	slices.Sort(nodes)
@@ -95,10 +105,18 @@ func (o *Observer) Answer(ctx context.Context, questions ...Question) {
 	for i, node := range nodes {
 		reads = append(reads, func() { pods[i] = facts.Known(o.kube.PodsOn(ctx, node)) })
 	}
+	replicas := make([]facts.Fact[int], len(controllers))
+	for i, controller := range controllers {
+		reads = append(reads, func() { replicas[i] = facts.Known(o.replicas(ctx, controller)) })
+	}
 	const inFlight = 16
 	_ = o.env.Clock.Each(len(reads), inFlight, func(i int) error { reads[i](); return nil }) // The facts hold the errors.
 	if common.Pods == nil {
 		common.Pods = map[string]facts.Fact[[]*corev1.Pod]{}
+		common.Replicas = map[facts.Controller]facts.Fact[int]{}
+	}
+	for i, controller := range controllers {
+		common.Replicas[controller] = replicas[i]
 	}
 	for i, node := range nodes {
 		common.Pods[node] = pods[i]
@@ -124,6 +142,8 @@ func (o *Observer) shared(ctx context.Context, c *facts.Common, need facts.Need)
 		c.Quarantine = facts.Known(quarantine.Read(ctx, o.table))
 	case facts.NeedNodes:
 		c.Nodes = facts.Known(o.nodes(ctx))
+	case facts.NeedCensus:
+		c.Census = facts.Known(o.census(ctx))
 	case facts.NeedVolumes:
 		c.Volumes = facts.Known(o.kube.VolumeAffinities(ctx))
 	case facts.NeedBrokenDaemonSets:

@@ -39,6 +39,8 @@ func take(d *draft.Draft, request intent.Intent) draft.Answer {
 		return disruption.ReplaceNow(d, request)
 	case intent.Evacuate:
 		return disruption.Evacuate(d, request)
+	case intent.Swap:
+		return disruption.Swap(d, request)
 	case intent.Roll:
 		return rollout.Roll(d, request)
 	case intent.Pause:

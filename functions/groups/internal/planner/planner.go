@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/groups/internal/census"
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/canary"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/disruption"
@@ -17,6 +18,8 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/rollout"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/settings"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/trial"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/workloads"
 	"github.com/nodedrover/drover/shared/platform/names"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
@@ -31,6 +34,9 @@ type Plan struct {
 	// Actions do not depend on each other, and each may be repeated. One that
 	// must follow another is planned only once the other's effect is seen.
 	Actions []action.Action
+	// Claims go to the census before any other group is decided on. Their records of
+	// workloads are stored before State is.
+	Claims census.Claims
 	// Result has every condition that the stages met, and how soon to look again.
 	// The State keeps only the first next step and the first blocker.
 	Result result.Result
@@ -45,12 +51,16 @@ type Plan struct {
 func Decide(s facts.Snapshot) Plan {
 	d := draft.New(s)
 	disruption.FollowAutoscaling(d)
+	var r result.Result
 	if d.Spec == nil {
-		return planOf(d, report(d, release(d)))
+		r = release(d)
+	} else {
+		d.State.NodeGroup = d.Spec.Name
+		d.State.ReleaseBegan = time.Time{}
+		r = reconcile(d)
 	}
-	d.State.NodeGroup = d.Spec.Name
-	d.State.ReleaseBegan = time.Time{}
-	return planOf(d, report(d, reconcile(d)))
+	// An experiment's taint may be on other groups' nodes, so it comes off even if this group has gone.
+	return planOf(d, report(d, r.And(trial.LowerFence(d))))
 }
 
 // reconcile runs the stages for a group that the manifests name.
@@ -82,6 +92,7 @@ func reconcile(d *draft.Draft) result.Result {
 func moveInstances(d *draft.Draft) result.Result {
 	r := disruption.Unwind(d)
 	r = r.And(disruption.Advance(d))
+	r = r.And(workloads.Forget(d))
 	// The marks come last, so that they follow from all that was decided before.
 	return r.And(disruption.SyncMarks(d))
 }
@@ -122,6 +133,6 @@ func planOf(d *draft.Draft, r result.Result) Plan {
 	r.Again = result.Sooner(r.Again, d.Again)
 	return Plan{
 		Needs: d.Read.Needs, Unread: d.Read.Err,
-		State: *d.State, Forget: d.Forget, Actions: d.Actions, Result: r, Terminations: d.Terminations,
+		State: *d.State, Forget: d.Forget, Actions: d.Actions, Claims: d.Claims, Result: r, Terminations: d.Terminations,
 	}
 }

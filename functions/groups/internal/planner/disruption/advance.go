@@ -11,6 +11,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/workloads"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -18,12 +19,12 @@ import (
 
 // Advance takes each of the group's disruptions one step along its stages:
 //
-//	Waiting ──▶ Draining ──▶ Terminating ──▶ gone
+//	Waiting ──▶ Draining ──▶ Kept ──▶ Terminating ──▶ gone
 //	   ▲            │
 //	   └── Stuck ◀──┘ the drain timed out
 //
-// An instance that is being replaced waits in Standby until the group has its desired
-// capacity Ready again. One that is cancelled becomes Returning, and is Unwind's.
+// An instance that is being replaced waits in Standby until its replacement is Ready. One
+// that is cancelled becomes Returning, and is Unwind's.
 func Advance(d *draft.Draft) result.Result {
 	if len(d.State.Disruptions) == 0 {
 		return result.GoOn()
@@ -32,10 +33,16 @@ func Advance(d *draft.Draft) result.Result {
 	if !known {
 		return result.Unread()
 	}
-	r := &disrupter{Draft: d, nodes: nodes, atReadyCapacity: Shortfall(d, nodes) == 0, drainsLeft: d.DrainsAllowed}
+	r := &disrupter{Draft: d, nodes: nodes, drainsLeft: d.DrainsAllowed, halted: Halted(d)}
+	r.capacity, r.knowsCapacity = CapacityOf(d)
 	results := make([]result.Result, len(d.State.Disruptions))
 	for i := range d.State.Disruptions {
-		results[i] = r.advance(&d.State.Disruptions[i])
+		disruption := &d.State.Disruptions[i]
+		results[i] = r.advance(disruption)
+		noteObstacle(disruption, results[i])
+	}
+	if r.judge != nil {
+		r.judge.NoteReturns()
 	}
 	if len(r.toStandby) > 0 {
 		d.Do(action.EnterStandby{Instances: r.toStandby})
@@ -45,18 +52,32 @@ func Advance(d *draft.Draft) result.Result {
 	return result.Join(results...)
 }
 
+// noteObstacle stores what the next decision must know of a disruption before it advances it.
+func noteObstacle(disruption *groupstate.Disruption, r result.Result) {
+	if r.Has(result.FactUnread) || r.Has(result.DrainRetryDue) || r.Has(result.UnknownDisruption) {
+		return
+	}
+	disruption.Parked = r.Has(result.NodeHeld) || r.Has(result.WorkloadNotBack) || r.Has(result.NoPlace)
+	disruption.LacksRoom = r.Has(result.NoRoom)
+	disruption.Blocker = ""
+}
+
 // A disrupter holds what the disruptions of one decision share.
 type disrupter struct {
 	*draft.Draft
-	nodes           map[string]*corev1.Node
-	atReadyCapacity bool
+	nodes         map[string]*corev1.Node
+	capacity      Capacity
+	knowsCapacity bool
+	// halted stops while an experiment needs the rollout's nodes.
+	halted result.Result
 	// drainsLeft is how many more drains maxDisrupted allows.
 	drainsLeft int
 	// decremented is how far the terminations planned so far will lower desired capacity.
 	decremented int32
 	// toStandby collects the instances for one EnterStandby.
 	toStandby []string
-	room      *room
+	// judge is nil until a disruption needs it.
+	judge *workloads.Judge
 }
 
 // A leaver is one disruption, with its policy and its instance.
@@ -92,14 +113,18 @@ func (r *disrupter) advance(disruption *groupstate.Disruption) result.Result {
 		if dead, _ := r.Read.Dead(l.Instance); dead {
 			return r.terminate(l)
 		}
-		if l.member.State != types.LifecycleStateStandby {
+		if !l.InPlace && l.member.State != types.LifecycleStateStandby {
 			return r.enterStandby(l)
 		}
 	}
 	switch {
 	case l.Stage == groupstate.Stuck:
 		return r.awaitRetry(l)
-	case l.Stage == groupstate.Draining && l.drain.Phase != drain.None:
+	case l.policy.triesChange && r.halted.Stops() && !l.Force:
+		// SyncMarks cancels the drain of a Waiting instance, which uncordons it.
+		setStage(l.Disruption, groupstate.Waiting, r.Now)
+		return r.halted
+	case l.Stage != groupstate.Waiting && l.drain.Phase != drain.None:
 		return r.followDrain(l)
 	}
 	return r.beginDrain(l)
@@ -146,7 +171,7 @@ func (r *disrupter) terminate(l leaver) result.Result {
 	switch l.policy.capacity {
 	case shrink:
 		if r.Group.Desired-r.decremented-l.member.Weight < r.Group.Min {
-			giveUp(r.Draft, l.Disruption, "the group has since reached its minimum size")
+			r.giveUp(l, "the group has since reached its minimum size")
 			return result.GoOn()
 		}
 	case shrinkSurplus:

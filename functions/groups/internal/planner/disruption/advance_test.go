@@ -96,13 +96,22 @@ func TestWaitingForCapacity(t *testing.T) {
 	}
 	plannertest.Run(t, []plannertest.Case{
 		{Name: "no drain begins before the replacement", Code: result.CapacityShort, Given: func(w *world) { short(w, time.Minute) }},
-		{Name: "nor while any node is not Ready", Code: result.CapacityShort, Given: func(w *world) {
+		{Name: "nor while it is not Ready", Code: result.CapacityShort, Given: func(w *world) {
+			replaced(w, "i-1", groupstate.Waiting)
+			w.NotReady("i-4")
+		}},
+		{Name: "an old node that is down holds nothing up", Want: "i-1 draining; Drain i-1", Given: func(w *world) {
 			replaced(w, "i-1", groupstate.Waiting)
 			w.NotReady("i-2")
 		}},
-		{Name: "nor while another is about to enter Standby", Code: result.CapacityShort, Want: "EnterStandby i-2", Given: func(w *world) {
+		{Name: "nor does one that works while it awaits its own replacement", Want: "i-1 draining; Drain i-1; EnterStandby i-2", Given: func(w *world) {
 			replaced(w, "i-1", groupstate.Waiting)
 			chosen(w, "i-2")
+		}},
+		{Name: "but one replacement serves only one drain", Want: "i-1 draining; Drain i-1", Code: result.CapacityShort, Given: func(w *world) {
+			replaced(w, "i-1", groupstate.Waiting)
+			w.Standby("i-2")
+			w.Disrupt("i-2", groupstate.Evacuated, groupstate.Waiting)
 		}},
 		{Name: "one that is coming back counts", Want: "i-1 draining; Drain i-1", Given: func(w *world) {
 			replaced(w, "i-1", groupstate.Waiting)

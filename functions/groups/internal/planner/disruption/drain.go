@@ -1,6 +1,7 @@
 package disruption
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -25,22 +26,25 @@ const scaleDownLimit = 2 * time.Minute
 // beginDrain asks the lifecycle function to empty the node, once the policy's gates allow.
 func (r *disrupter) beginDrain(l leaver) result.Result {
 	if l.Stage == groupstate.Draining {
-		// The Node has no drain, so the request was lost. It passes the gates again.
-		l.Stage = groupstate.Waiting
 		r.drainsLeft++
 	}
+	// A later stage whose Node has no drain has lost its request. It passes the gates again.
+	l.Stage = groupstate.Waiting
 	if paused := r.pause(l); paused.Stops() {
 		return paused
 	}
 	if l.ScaleDown && r.Since(l.Began) > scaleDownLimit {
-		giveUp(r.Draft, l.Disruption, "too many other nodes are being drained")
+		r.giveUp(l, "too many other nodes are being drained")
 		return result.GoOn()
 	}
-	if !r.atReadyCapacity && r.needsCapacity(l) {
-		return AwaitCapacity(r.Draft, l.Since)
+	if waiting := r.awaitReplacement(l); waiting.Stops() {
+		return waiting
 	}
-	if l.node == nil || members.Emptied(l.node) {
+	if l.node == nil {
 		return r.terminate(l)
+	}
+	if members.Emptied(l.node) {
+		return r.keep(l)
 	}
 	if l.drain.Forced {
 		return r.awaitForcedDrain(l)
@@ -53,8 +57,27 @@ func (r *disrupter) beginDrain(l leaver) result.Result {
 		return r.giveUpIfBlocked(l, gates)
 	}
 	r.drainsLeft--
+	r.capacity.Awaited -= r.capacity.awaiting[l.Instance]
 	setStage(l.Disruption, groupstate.Draining, r.Now)
 	r.Do(action.Drain{Node: l.node, Order: r.drainOrder(l)})
+	return result.GoOn()
+}
+
+// awaitReplacement goes on when the group would have its desired capacity without the node.
+// Other nodes that still work while they wait for their own replacements count toward that.
+func (r *disrupter) awaitReplacement(l leaver) result.Result {
+	if !r.needsCapacity(l) {
+		return result.GoOn()
+	}
+	if !r.knowsCapacity {
+		return result.Unread()
+	}
+	others := r.capacity.Awaited - r.capacity.awaiting[l.Instance]
+	// Pods would land on a new node that has something wrong, however many others there are.
+	faulty := l.policy.triesChange && r.capacity.Faulty > 0
+	if r.capacity.Short > others || faulty {
+		return AwaitCapacity(r.Draft, r.capacity, l.Since)
+	}
 	return result.GoOn()
 }
 
@@ -65,34 +88,22 @@ func (r *disrupter) needsCapacity(l leaver) bool {
 	case ifServing:
 		return members.Serving(r.Spec, l.member, l.node)
 	}
-	return true
+	return !l.InPlace
 }
 
 func (r *disrupter) mayDrain(l leaver) result.Result {
+	j, read := r.judgeFor(l)
+	if read.Stops() {
+		return read
+	}
+	// What holds the node comes first, so that it is named and the node makes way for others.
+	if held := r.held(l, j); held.Stops() {
+		return held
+	}
 	if r.drainsLeft <= 0 {
 		return result.Wait(result.MaxDisrupted, "waiting for other drains to end, as maxDisrupted allows no more")
 	}
-	isStuck := func(other groupstate.Disruption) bool { return other.Stage == groupstate.Stuck }
-	if l.policy.waitsBehindStuck && slices.ContainsFunc(r.State.Disruptions, isStuck) {
-		return result.WaitQuietly(result.BehindStuckDrain)
-	}
-	pods, protection := unprotected(r.Draft, l.node)
-	if protection.Stops() || !l.policy.needsRoom {
-		return protection
-	}
-	return r.findRoom(l.node, pods)
-}
-
-// unprotected returns a node's pods, and goes on unless do-not-disrupt protects the node.
-func unprotected(d *draft.Draft, node *corev1.Node) ([]*corev1.Pod, result.Result) {
-	pods, known := d.Read.Pods(node)
-	if !known {
-		return nil, result.Unread()
-	}
-	if protection := members.Protection(node, pods); protection != "" {
-		return pods, result.Block(result.NodeHeld, "%s", protection)
-	}
-	return pods, result.GoOn()
+	return r.reserve(l, j)
 }
 
 // giveUpIfBlocked drops the disruption in place of a blocker, if its policy says so.
@@ -100,16 +111,52 @@ func (r *disrupter) giveUpIfBlocked(l leaver, stopped result.Result) result.Resu
 	if !stopped.IsBlocked() || !l.policy.givesUp {
 		return stopped
 	}
-	giveUp(r.Draft, l.Disruption, stopped.Message(result.Blocked))
+	r.giveUp(l, stopped.Message(result.Blocked))
 	return result.GoOn()
+}
+
+// giveUp calls a disruption off. An instance that is in Standby still has to come back.
+func (r *disrupter) giveUp(l leaver, why string) {
+	giveUp(r.Draft, l.Disruption, why)
+	if usesStandby(*l.Disruption, l.policy) {
+		setStage(l.Disruption, groupstate.Returning, r.Now)
+	}
+}
+
+// stick puts the node back to work until the next try, or gives it up if its policy says so.
+func (r *disrupter) stick(l leaver, why string) result.Result {
+	if l.policy.givesUp {
+		r.giveUp(l, why)
+		return result.GoOn()
+	}
+	setStage(l.Disruption, groupstate.Stuck, r.Now)
+	l.Blocker = ""
+	if l.drain.Phase != drain.TimedOut {
+		l.Blocker = why
+	}
+	return r.awaitRetry(l)
+}
+
+func (r *disrupter) drainTimeout(l leaver) time.Duration {
+	timeout := config.DrainOf(r.Spec).VoluntaryTimeout
+	if l.policy.impatient {
+		// A pod that runs to completion is no refusal, and would otherwise be waited for.
+		return min(timeout, 2*scaleDownLimit)
+	}
+	return timeout
 }
 
 func (r *disrupter) drainOrder(l leaver) drain.Order {
 	order := drain.Voluntary(r.Name, config.DrainOf(r.Spec), draft.Actor, l.Message, r.Now)
+	order.Deadline = r.Now.Add(r.drainTimeout(l))
+	order.Paced = true
+	order.Override = l.Force
+	if l.ScaleDown || l.policy.impatient {
+		order.GiveUpAfter = scaleDownLimit
+	}
 	if !l.ScaleDown {
 		return order
 	}
-	order.GiveUpAfter = scaleDownLimit
 	// These are Cluster Autoscaler's defaults for DaemonSet pods.
 	order.DaemonSets = drain.DaemonSetsUnlessOptOut
 	if l.Empty {
@@ -124,27 +171,31 @@ func (r *disrupter) followDrain(l leaver) result.Result {
 	refusedForLong := l.drain.Blocker.Refusal() && r.Since(l.drain.Blocker.Since) >= draft.BlockAfter
 	switch {
 	case members.Emptied(l.node):
-		return r.terminateUnlessDelayed(l)
+		return r.keep(l)
 	case l.drain.Forced:
 		return r.awaitForcedDrain(l)
-	case l.drain.Phase == drain.TimedOut && l.policy.givesUp:
-		giveUp(r.Draft, l.Disruption, l.drain.Blocker.String())
-		return result.GoOn()
 	case l.drain.Phase == drain.TimedOut:
-		setStage(l.Disruption, groupstate.Stuck, r.Now)
-		return r.awaitRetry(l)
+		return r.stick(l, l.drain.Blocker.String())
 	case uncordoned || r.pause(l).Stops():
 		// SyncMarks cancels the drain of a Waiting instance, so it will start anew.
 		setStage(l.Disruption, groupstate.Waiting, r.Now)
 		return result.GoOn()
-	case refusedForLong && !l.ScaleDown:
-		return cannotDrain(l)
 	}
-	return result.Wait(result.Draining, "draining %s", phrase.Count(r.State.Draining(), "node"))
+	var paced result.Result
+	if l.drain.Paced {
+		paced = r.pace(l)
+	}
+	switch {
+	case l.Stage != groupstate.Draining:
+		return paced
+	case refusedForLong && !l.ScaleDown && !l.policy.impatient:
+		return cannotDrain(l).And(paced)
+	}
+	return result.Wait(result.Draining, "draining %s", phrase.Count(r.State.Draining(), "node")).And(paced)
 }
 
 func cannotDrain(l leaver) result.Result {
-	return result.Block(result.DrainRefused, "node %s cannot be drained: %s", l.node.Name, l.drain.Blocker)
+	return result.Block(result.DrainRefused, "node %s cannot be drained: %s", l.node.Name, cmp.Or(l.Blocker, l.drain.Blocker.String()))
 }
 
 // awaitForcedDrain sees a forced drain out. One that has run out of time is not tried

@@ -42,7 +42,7 @@ func addRow(t *testing.T, detect func(*draft.Draft) ([]candidate, result.Result)
 	policies = append(slices.Clone(policies), policy{
 		reason: "expired", capacity: replaceFirst, detect: detect,
 		obeysPause: true, obeysWindows: true, obeysAlarms: true, needsQuietCluster: true,
-		needsCapacity: always, needsRoom: true, waitsBehindStuck: true,
+		needsCapacity: always, keepsNode: true,
 	})
 }
 

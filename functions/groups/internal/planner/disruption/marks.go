@@ -76,13 +76,17 @@ func leftAlone(node *corev1.Node, disruption *groupstate.Disruption) bool {
 }
 
 func wantsDrain(disruption *groupstate.Disruption) bool {
-	return disruption != nil && disruption.Stage != groupstate.Waiting && disruption.Stage != groupstate.Returning
+	if disruption == nil || disruption.Stage == groupstate.Waiting || disruption.Stage == groupstate.Returning {
+		return false
+	}
+	// A drain that timed out keeps its report on the Node. One that drover called off has its own Blocker.
+	return disruption.Stage != groupstate.Stuck || disruption.Blocker == ""
 }
 
 // wantedMarks returns the marks that are due, by instance id.
 func wantedMarks(d *draft.Draft, nodes map[string]*corev1.Node) map[string]action.Marks {
 	wanted := map[string]action.Marks{}
-	if d.State.Run != nil && d.State.Run.Batches > 0 {
+	if run := d.State.Run; run != nil && (run.Batches > 0 || run.IsRollback()) {
 		for id := range outdatedIDs(d) {
 			wanted[id] = action.Marks{Outdated: true}
 		}
@@ -90,11 +94,13 @@ func wantedMarks(d *draft.Draft, nodes map[string]*corev1.Node) map[string]actio
 	var firstReplacement time.Time
 	for disruption, p := range understood(d) {
 		marks := wanted[disruption.Instance]
-		if p.capacity == replaceFirst {
-			marks.Shielded = true
-			if firstReplacement.IsZero() || disruption.Began.Before(firstReplacement) {
-				firstReplacement = disruption.Began
-			}
+		marks.Leaving = true
+		marks.Outdated = marks.Outdated || p.shunned
+		marks.Shielded = usesStandby(*disruption, p)
+		// The replacement of a node that waits for a person is no longer idle for drover's sake.
+		first := firstReplacement.IsZero() || disruption.Began.Before(firstReplacement)
+		if marks.Shielded && first && !parked(*disruption) {
+			firstReplacement = disruption.Began
 		}
 		if disruption.ScaleDown && disruption.Stage != groupstate.Waiting {
 			marks.ScalingDownSince = disruption.Began

@@ -87,6 +87,7 @@ func spellWrites(writes []action.Action) (text string) {
 	for _, write := range writes {
 		switch w := write.(type) {
 		case action.Mark:
+			w.Marks.Leaving = false
 			text += w.Node.Name + ":" + names[w.Marks] + " "
 		case action.CancelDrain:
 			text += w.Node.Name + ":cancel "

@@ -19,16 +19,16 @@ import (
 // gates that this one does not have.
 var policies = []policy{
 	{
-		// A rollout chooses these, a batch at a time.
+		// A rollout chooses these.
 		reason: groupstate.Outdated, capacity: replaceFirst,
 		obeysPause: true, obeysWindows: true, obeysAlarms: true, needsQuietCluster: true,
-		needsCapacity: always, needsRoom: true, waitsBehindStuck: true,
+		needsCapacity: always, triesChange: true, keepsNode: true,
 	},
 	{
 		// EC2 will take these whatever drover does, so a pause or an alarm does not hold them.
 		reason: groupstate.Evacuated, capacity: replaceFirst, detect: announcedByEC2, cannotWait: true,
 		obeysWindows:  true,
-		needsCapacity: always, needsRoom: true, forcedNearDeadline: true,
+		needsCapacity: always, forcedNearDeadline: true,
 	},
 	{
 		// A person or the scaler asked for these, and is told if they cannot go.
@@ -36,22 +36,34 @@ var policies = []policy{
 		needsCapacity: never, givesUp: true,
 	},
 	{
-		// An unwind chooses these.
+		// An unwind chooses these, and chooses others if they cannot go.
 		reason: groupstate.Surplus, capacity: shrinkSurplus,
-		needsCapacity: ifServing, needsRoom: true,
+		needsCapacity: ifServing, givesUp: true, impatient: true,
+	},
+	{
+		// A person asked for these now, and is told if they cannot go.
+		reason: groupstate.Swapped, capacity: replaceFirst, detect: namedByPerson, cannotWait: true,
+		needsCapacity: always, keepsNode: true, givesUp: true,
+	},
+	{
+		// A trial chooses these. They are no way back, so they are not kept.
+		reason: groupstate.Suspect, capacity: replaceFirst,
+		obeysPause:    true,
+		needsCapacity: always, shunned: true,
 	},
 }
 
 // A policy holds the rules for one reason. Whatever it says, a voluntary drain respects
-// disruption budgets, do-not-disrupt and maxDisrupted.
+// disruption budgets, maxDisrupted and whatever holds its node, and moves its pods only at
+// their workloads' pace and to a place that they fit.
 type policy struct {
 	reason   groupstate.Reason
 	capacity capacityEffect
 	// detect finds the instances that should leave. StartDetected then takes them
 	// through the gates, a batch at a time. It is nil where other code calls Begin.
 	detect func(*draft.Draft) ([]candidate, result.Result)
-	// cannotWait is for a detector whose instances will be lost anyway. Any other's are
-	// replaced only in a group that gate.Settled passes, and only if nothing protects them.
+	// cannotWait is for a detector whose instances will be lost anyway, or that a person has
+	// named. Any other's are replaced only in a group that gate.Settled passes.
 	cannotWait bool
 
 	// These gates apply before a disruption starts.
@@ -66,15 +78,21 @@ type policy struct {
 	// These gates apply before its drain starts.
 
 	needsCapacity capacityRule
-	// needsRoom waits until the pods that volumes tie to a zone would fit there.
-	needsRoom bool
-	// waitsBehindStuck starts no drain while one of the group's has timed out.
-	waitsBehindStuck bool
+	// triesChange is for the instances whose pods try a rollout's change. They wait while a
+	// new node has something wrong, and go back to work during an experiment.
+	triesChange bool
+	// shunned nodes get the taint that steers pods elsewhere, from the start.
+	shunned bool
+
+	// keepsNode holds the emptied node until the workloads that left it are back.
+	keepsNode bool
 
 	// These say what happens when the instance cannot be drained.
 
 	// givesUp drops the disruption. Otherwise it is blocked, and tried again.
 	givesUp bool
+	// impatient ends the drain after two minutes of refusals, as another instance will do.
+	impatient bool
 	// forcedNearDeadline drains by force once the candidate's deadline is near.
 	forcedNearDeadline bool
 }
@@ -84,7 +102,7 @@ type capacityEffect int
 
 const (
 	// replaceFirst keeps desired capacity. The instance waits in Standby while the
-	// group launches another. It is the zero value, so that no row shrinks a group by omission.
+	// group launches another, unless its strategy is terminate-first. It is the zero value, so that no row shrinks a group by omission.
 	replaceFirst capacityEffect = iota
 	// shrink lowers desired capacity, though never below the minimum.
 	shrink

@@ -6,11 +6,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/disruption"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
@@ -19,7 +22,7 @@ import (
 // leaving has i-1 at a stage, in the situation that its reason calls for.
 func leaving(w *world, reason groupstate.Reason, stage groupstate.Stage) {
 	switch reason {
-	case groupstate.Outdated, groupstate.Evacuated:
+	case groupstate.Outdated, groupstate.Evacuated, groupstate.Swapped, groupstate.Suspect:
 		replaced(w, "i-1", stage).Reason = reason
 	case groupstate.Surplus:
 		unwinding(w, 1)
@@ -29,10 +32,27 @@ func leaving(w *world, reason groupstate.Reason, stage groupstate.Stage) {
 	}
 }
 
+// experimenting puts version 2 on trial, and returns another group in which pods have failed on it.
+func experimenting(w *world) facts.Peer {
+	w.Promote(plannertest.Template(2))
+	w.Stored.Run = nil
+	w.Stored.AbortedID = w.Stored.Live.ID()
+	w.Stored.Trial = &groupstate.Trial{Since: w.Ago(time.Hour), Reversible: true}
+	state := w.Stored.Clone()
+	state.Trial.Experiment.Began = w.Now
+	return facts.Peer{Group: &asg.Group{Name: "prod-api"}, State: state}
+}
+
 // This restates the policy table from the outside, so that no change to a row goes unseen.
 func TestEachReasonHasItsGates(t *testing.T) {
-	const drains = "i-1 draining; Drain i-1"
-	reasons := []groupstate.Reason{groupstate.Outdated, groupstate.Evacuated, groupstate.Removed, groupstate.Surplus}
+	const (
+		drains  = "i-1 draining; Drain i-1"
+		over    = "i-1 over"
+		returns = "i-1 returning"
+		stuck   = "i-1 stuck"
+		ends    = "i-1 terminating; Terminate i-1"
+	)
+	reasons := []groupstate.Reason{groupstate.Outdated, groupstate.Evacuated, groupstate.Removed, groupstate.Surplus, groupstate.Swapped, groupstate.Suspect}
 	if !slices.Equal(reasons, disruption.Reasons()) {
 		t.Fatalf("the policy table has the reasons %v, and each needs a column here", disruption.Reasons())
 	}
@@ -41,27 +61,44 @@ func TestEachReasonHasItsGates(t *testing.T) {
 		name  string
 		stage groupstate.Stage
 		given func(*world)
-		// want is by reason: outdated, evacuated, removed, surplus.
+		// want is by reason: outdated, evacuated, removed, surplus, swapped, suspect.
 		want []string
 	}{
-		{"paused", groupstate.Waiting, func(w *world) { w.Stored.Paused = true }, []string{"", drains, drains, drains}},
-		{"another node is down", groupstate.Waiting, func(w *world) { w.NotReady("i-2") }, []string{"", "", drains, ""}},
-		{"both are down", groupstate.Waiting, func(w *world) { w.NotReady("i-1", "i-2") }, []string{"", "", drains, drains}},
-		{"maxDisrupted is reached", groupstate.Waiting, func(w *world) { w.DrainsAllowed = 0 }, []string{"", "", "", ""}},
-		{"do-not-disrupt", groupstate.Waiting, func(w *world) { w.Protect("i-1") }, []string{"", "", "i-1 over", ""}},
-		{"a volume has no room", groupstate.Waiting, func(w *world) { tiePod(w, "i-1", "db") }, []string{"", "", drains, ""}},
-		{"another drain is stuck", groupstate.Waiting, func(w *world) { replaced(w, "i-2", groupstate.Stuck) }, []string{"", drains, drains, drains}},
+		{"paused", groupstate.Waiting, func(w *world) { w.Stored.Paused = true }, []string{"", drains, drains, drains, drains, ""}},
+		{"capacity has yet to arrive", groupstate.Waiting, func(w *world) { w.Member("i-2").State = types.LifecycleStatePendingWait }, []string{"", "", drains, "", "", ""}},
+		{
+			"and the node is down", groupstate.Waiting,
+			func(w *world) {
+				w.Member("i-2").State = types.LifecycleStatePendingWait
+				w.NotReady("i-1")
+			},
+			[]string{"", "", drains, drains, "", ""},
+		},
+		{"maxDisrupted is reached", groupstate.Waiting, func(w *world) { w.DrainsAllowed = 0 }, []string{"", "", "", "", "", ""}},
+		{"something holds it", groupstate.Waiting, func(w *world) { w.Protect("i-1") }, []string{"", "", over, over, returns, ""}},
+		{"a pod has no place", groupstate.Waiting, func(w *world) { homeless(w, "i-1") }, []string{"", "", over, over, returns, ""}},
+		{"another drain is stuck", groupstate.Waiting, func(w *world) { replaced(w, "i-2", groupstate.Stuck) }, []string{drains, drains, drains, drains, drains, drains}},
+		{
+			"an experiment is running", groupstate.Waiting,
+			func(w *world) { w.Others = append(w.Others, experimenting(w)) },
+			[]string{"", drains, drains, drains, drains, drains},
+		},
 		{
 			"the drain timed out", groupstate.Draining,
 			func(w *world) {
 				w.SetDrain("i-1", drain.Status{Phase: drain.TimedOut, Blocker: plannertest.Budget(w.Now)})
 			},
-			[]string{"i-1 stuck", "i-1 stuck", "i-1 over; CancelDrain i-1", "i-1 stuck"},
+			[]string{stuck, stuck, over + "; CancelDrain i-1", over + "; CancelDrain i-1", returns + "; CancelDrain i-1", stuck},
 		},
 		{
 			"the node is empty", groupstate.Draining,
 			func(w *world) { w.SetDrain("i-1", drain.Status{Phase: drain.Drained}) },
-			[]string{"i-1 terminating; Terminate i-1", "i-1 terminating; Terminate i-1", "i-1 terminating; Terminate i-1 and decrement", "i-1 terminating; Terminate i-1 and decrement"},
+			[]string{ends, ends, ends + " and decrement", ends + " and decrement", ends, ends},
+		},
+		{
+			"and its workload is not back yet", groupstate.Draining,
+			func(w *world) { emptied(w, "i-1") },
+			[]string{"i-1 kept", ends, ends + " and decrement", ends + " and decrement", "i-1 kept", ends},
 		},
 	} {
 		for i, reason := range reasons {
@@ -85,14 +122,14 @@ func TestWhatHasNoPolicyIsLeftAlone(t *testing.T) {
 		}})
 	}
 	plannertest.Run(t, append(cases, []plannertest.Case{
-		{Name: "an unknown stage", Code: result.UnknownDisruption, Given: func(w *world) { drained(w, "i-1", groupstate.Removed).Stage = "kept" }},
+		{Name: "an unknown stage", Code: result.UnknownDisruption, Given: func(w *world) { drained(w, "i-1", groupstate.Removed).Stage = "parked" }},
 		{Name: "a release waits for it", Code: result.UnknownDisruption, Given: func(w *world) {
-			replaced(w, "i-1", "kept")
+			replaced(w, "i-1", "parked")
 			w.Spec = nil
 		}},
 		{Name: "an unwind does not drop it", Code: result.UnknownDisruption, Given: func(w *world) {
 			unwinding(w, 0)
-			w.Disrupt("i-1", groupstate.Surplus, "kept")
+			w.Disrupt("i-1", groupstate.Surplus, "parked")
 		}},
 		{Name: "the group can still grow", Want: "SetDesired 5", Given: func(w *world) {
 			w.Disrupt("i-1", "repaired", groupstate.Terminating).LastCall = w.Ago(time.Minute)
@@ -151,7 +188,7 @@ func TestANewReasonPassesTheGatesOfItsRow(t *testing.T) {
 		{Name: "an instance refresh", Code: result.InstanceRefresh, Given: func(w *world) { w.Refreshing = true }},
 		{Name: "report mode", Manifest: "rollout: {mode: report}", Code: result.GroupUnsettled, Given: func(*world) {}},
 		{Name: "a rollout's bake", Code: result.GroupUnsettled, Given: func(w *world) {
-			w.Promote(plannertest.Template(2)).Batches = 1
+			w.Promote(plannertest.Template(2)).Replaced = 1
 			w.Grow(1)
 		}},
 		{Name: "a quarantined image", Code: result.GroupUnsettled, Given: func(w *world) { w.QuarantineImage("ami-1") }},

@@ -5,7 +5,9 @@ import (
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
 )
@@ -36,14 +38,20 @@ func Remove(d *draft.Draft, request intent.Intent) draft.Answer {
 	if len(all) > 2*LargestBatch {
 		return draft.Refuse("at most %d nodes of a group can be removed at a time", 2*LargestBatch)
 	}
+	if answer := refuseHeld(d, request); !answer.Accepted() {
+		return answer
+	}
 	for _, id := range request.Instances {
-		member, _ := d.Group.Member(id)
-		if member.Leaving() || d.State.DisruptionOf(id) != nil {
+		if disruption := d.State.DisruptionOf(id); disruption != nil {
+			forceIfAsked(d, disruption, request)
+			continue
+		}
+		if member, _ := d.Group.Member(id); member.Leaving() {
 			continue
 		}
 		removal := groupstate.Disruption{
 			Instance: id, Reason: groupstate.Removed, Message: "it is being removed" + phrase.Because(request.Reason),
-			ScaleDown: request.ScaleDown, Empty: request.Empty,
+			Force: request.Force, ScaleDown: request.ScaleDown, Empty: request.Empty,
 		}
 		if request.Reply {
 			removal.Intent = request.ID()
@@ -51,6 +59,41 @@ func Remove(d *draft.Draft, request intent.Intent) draft.Answer {
 		Begin(d, removal)
 	}
 	return draft.Accept("draining and removing %s", phrase.Some(request.Instances))
+}
+
+// refuseHeld refuses a person's request that names a node which something holds. The scaler has asked already.
+func refuseHeld(d *draft.Draft, request intent.Intent) draft.Answer {
+	if request.Force || request.ScaleDown {
+		return draft.Accept("")
+	}
+	nodes, known := d.Read.Nodes()
+	if !known {
+		return draft.Later()
+	}
+	var all result.Result
+	for _, id := range request.Instances {
+		member, _ := d.Group.Member(id)
+		all = all.And(members.Hold(d, member, nodes[id]))
+	}
+	if all.IsBlocked() {
+		return draft.Refuse("%s; `--force` overrides that", all.Message(result.Blocked))
+	}
+	if all.Stops() {
+		return draft.Later()
+	}
+	return draft.Accept("")
+}
+
+// forceIfAsked applies a request's --force to an instance that is leaving already. A drain
+// that is running has the wrong order, so it starts again.
+func forceIfAsked(d *draft.Draft, disruption *groupstate.Disruption, request intent.Intent) {
+	if _, known := policyOf(*disruption); !known || !request.Force {
+		return
+	}
+	disruption.Force = true
+	if disruption.Stage == groupstate.Draining || disruption.Stage == groupstate.Stuck {
+		setStage(disruption, groupstate.Waiting, d.Now)
+	}
 }
 
 // ReplaceNow terminates instances that EC2 is about to take anyway. The group then

@@ -91,7 +91,7 @@ func TestRequestsKeepWithinTheirLimits(t *testing.T) {
 	for _, member := range w.Group.Members {
 		ids = append(ids, member.ID)
 	}
-	if answer := disruption.Remove(draft.New(w.Snapshot()), intent.Intent{Instances: ids[:1000]}); !answer.Accepted() {
+	if answer := disruption.Remove(draft.New(w.Informed()), intent.Intent{Instances: ids[:1000]}); !answer.Accepted() {
 		t.Errorf("1,000 removals: got %+v, want them accepted", answer)
 	}
 	if answer := disruption.Remove(draft.New(w.Snapshot()), intent.Intent{Instances: ids}); !answer.Refused {
@@ -107,7 +107,7 @@ func TestRequestsKeepWithinTheirLimits(t *testing.T) {
 func TestARemovalLeavesAnInstanceThatIsGoingAlready(t *testing.T) {
 	w := plannertest.New(t, "")
 	w.Member("i-1").State = types.LifecycleStateTerminatingWait
-	d := draft.New(w.Snapshot())
+	d := draft.New(w.Informed())
 	if answer := disruption.Remove(d, intent.Intent{Instances: []string{"i-1"}}); !answer.Accepted() || len(d.State.Disruptions) > 0 {
 		t.Errorf("got %+v and %v, want it accepted with nothing to do", answer, d.State.Disruptions)
 	}

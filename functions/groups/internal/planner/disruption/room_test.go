@@ -57,9 +57,9 @@ func TestRoomForPodsWithZonalVolumes(t *testing.T) {
 	plannertest.Run(t, []plannertest.Case{
 		{Name: "a node in the zone has room", Want: drains, Given: tied},
 		{Name: "it is full", Code: result.NoRoom, Given: without(func(w *world) { giveRoom(w, "i-3", 0) })},
-		{Name: "it is not Ready", Code: result.NoRoom, Given: without(func(w *world) { w.NotReady("i-3") })},
-		{Name: "it is cordoned", Code: result.NoRoom, Given: without(func(w *world) { w.Nodes["i-3"].Spec.Unschedulable = true })},
-		{Name: "it is leaving too", Code: result.NoRoom, Given: without(func(w *world) { w.Disrupt("i-3", groupstate.Outdated, groupstate.Waiting) })},
+		{Name: "it is not Ready", Code: result.NoPlace, Given: without(func(w *world) { w.NotReady("i-3") })},
+		{Name: "it is cordoned", Code: result.NoPlace, Given: without(func(w *world) { w.Nodes["i-3"].Spec.Unschedulable = true })},
+		{Name: "it is leaving too", Code: result.NoPlace, Given: without(func(w *world) { w.Disrupt("i-3", groupstate.Outdated, groupstate.Waiting) })},
 		{Name: "it has room for only one of two", Code: result.NoRoom, Given: without(func(w *world) { tiePod(w, "i-1", "queue") })},
 		{Name: "its pods cannot be read", Code: result.FactUnread, Given: without(func(w *world) { w.UnreadablePods = []string{"i-3"} })},
 		{Name: "the volumes cannot be read", Code: result.FactUnread, Given: without(func(w *world) { w.Unreadable = []facts.Need{facts.NeedVolumes} })},
@@ -68,12 +68,11 @@ func TestRoomForPodsWithZonalVolumes(t *testing.T) {
 			giveRoom(w, w.Launch(), 1)
 		})},
 		{Name: "a finished pod needs no room", Want: drains, Given: without(func(w *world) { tiePod(w, "i-1", "job").Status.Phase = corev1.PodSucceeded })},
-		{Name: "and is no reason to read the volumes", Want: drains, Given: func(w *world) {
-			replaced(w, "i-1", groupstate.Waiting)
-			tiePod(w, "i-1", "job").Status.Phase = corev1.PodSucceeded
-		}},
 		{Name: "a drain under way has the first claim", Code: result.NoRoom, Given: func(w *world) { behind(w, groupstate.Draining) }},
-		{Name: "one that is over has none", Want: drains, Given: func(w *world) { behind(w, groupstate.Terminating) }},
+		{Name: "one that is over has none", Want: drains, Given: func(w *world) {
+			behind(w, groupstate.Terminating)
+			w.SetDrain("i-2", drain.Status{Phase: drain.Drained})
+		}},
 		{Name: "its pods must be known", Code: result.FactUnread, Given: func(w *world) {
 			behind(w, groupstate.Draining)
 			w.UnreadablePods = []string{"i-2"}

@@ -4,8 +4,8 @@ import "testing"
 
 func TestNoRowCombinesRulesThatDoNotGoTogether(t *testing.T) {
 	for _, p := range policies {
-		if p.givesUp && p.capacity != shrink {
-			t.Errorf("%s: only a removal can give up, as a replacement would be left in Standby", p.reason)
+		if p.keepsNode && p.capacity != replaceFirst {
+			t.Errorf("%s: only a node in Standby can be kept, as one in service would count as capacity", p.reason)
 		}
 		if p.detect != nil && p.capacity != replaceFirst {
 			t.Errorf("%s: a detector can only replace, as nothing checks its candidates against the minimum size", p.reason)

@@ -6,13 +6,12 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
-
-// LargestBatch keeps a group's record far below DynamoDB's limit for an item.
-const LargestBatch = 500
 
 // A Waiver lifts some of a policy's gates, for work that is urgent.
 type Waiver struct{ Windows, Alarms bool }
@@ -48,33 +47,12 @@ func MayStart(d *draft.Draft, reason groupstate.Reason, waived Waiver) result.Re
 // Begin stores a new disruption. Advance takes it from there.
 func Begin(d *draft.Draft, disruption groupstate.Disruption) {
 	disruption.Stage = groupstate.Waiting
+	p, _ := policyFor(disruption.Reason)
+	disruption.InPlace = p.capacity == replaceFirst && d.Spec.Rollout.Strategy == config.TerminateFirst
 	disruption.Began = d.Now
 	disruption.Since = d.Now
 	d.State.Disruptions = append(d.State.Disruptions, disruption)
 	d.State.Marked = true
-}
-
-// BatchSize is how many of the group's instances its manifest lets be replaced at a time.
-func BatchSize(d *draft.Draft) int { return d.Spec.Rollout.Batch.Resolve(d.Group.InService()) }
-
-// MayEnterStandby returns how many instances may enter Standby now. Standby takes them
-// out of the group's load balancers at once, so half of such a group has to stay.
-func MayEnterStandby(d *draft.Draft) (int, result.Result) {
-	group := d.Group.ASG
-	if len(group.TargetGroupARNs)+len(group.LoadBalancerNames)+len(group.TrafficSources) == 0 {
-		return LargestBatch, result.GoOn()
-	}
-	inService := d.Group.InService()
-	if inService == 1 {
-		return 0, result.Block(result.OnlyInstance, "the group's only instance would leave its load balancer before a replacement is ready; grow the group to two")
-	}
-	chosen := 0
-	for disruption, p := range understood(d) {
-		if p.capacity == replaceFirst && disruption.Stage == groupstate.Waiting {
-			chosen++
-		}
-	}
-	return max(inService/2-chosen, 0), result.GoOn()
 }
 
 // A candidate is an instance that a policy's detector wants gone.
@@ -86,6 +64,9 @@ type candidate struct {
 	deadline time.Time
 	// urgent candidates do not wait for a window.
 	urgent bool
+	// force and intent are those of the person's request, if there was one.
+	force  bool
+	intent string
 }
 
 // StartDetected asks each policy's detector, and starts the disruptions that are due.
@@ -111,12 +92,13 @@ func StartDetected(d *draft.Draft) result.Result {
 		}
 		all = all.And(startBatch(d, p, due))
 	}
+	forgetStartedSwaps(d)
 	return all
 }
 
-// startBatch starts as many of the candidates as a batch may hold, once the last batch is over.
+// startBatch starts as many of the candidates as there are places for.
 func startBatch(d *draft.Draft, p policy, candidates []candidate) result.Result {
-	if len(candidates) == 0 || d.State.Unwind != nil || d.State.Disrupting(p.reason) {
+	if len(candidates) == 0 || d.State.Unwind != nil {
 		return result.GoOn()
 	}
 	if !p.cannotWait {
@@ -128,8 +110,7 @@ func startBatch(d *draft.Draft, p policy, candidates []candidate) result.Result 
 	if r := MayStart(d, p.reason, Waiver{Windows: true}); r.Stops() {
 		return r
 	}
-	places, r := MayEnterStandby(d)
-	places = min(places, BatchSize(d))
+	places, r := Places(d, p.reason)
 	window := result.GoOn()
 	if p.obeysWindows {
 		window = gate.WindowOpen(d)
@@ -149,31 +130,28 @@ func startBatch(d *draft.Draft, p policy, candidates []candidate) result.Result 
 			continue
 		}
 		places--
-		Begin(d, groupstate.Disruption{Instance: c.instance, Reason: p.reason, Message: c.message})
+		Begin(d, groupstate.Disruption{Instance: c.instance, Reason: p.reason, Message: c.message, Force: c.force, Intent: c.intent})
 		d.Note("%s", c.note)
 	}
 	return r.And(passedOver)
 }
 
-// holds says why a candidate must be passed over. A protected node would otherwise
+// holds says why a candidate must be passed over. A node that is held would otherwise
 // sit in Standby, out of its load balancers, for as long as its drain is blocked.
 func holds(d *draft.Draft, p policy, c candidate, window result.Result) result.Result {
 	if window.Stops() && !c.urgent {
 		return window
 	}
-	if p.cannotWait {
+	// One that will be lost at a known time needs its replacement whatever holds it.
+	if c.force || (p.forcedNearDeadline && !c.deadline.IsZero()) {
 		return result.GoOn()
 	}
 	nodes, known := d.Read.Nodes()
 	if !known {
 		return result.Unread()
 	}
-	node := nodes[c.instance]
-	if node == nil {
-		return result.GoOn()
-	}
-	_, r := unprotected(d, node)
-	return r
+	member, _ := d.Group.Member(c.instance)
+	return members.Hold(d, member, nodes[c.instance])
 }
 
 // deadlineIsNear reports whether only a forced drain, and an hour to spare, still fit before the deadline.

@@ -260,7 +260,7 @@ func TestASurplusThatCannotGoStays(t *testing.T) {
 	stalled := func(w *world, since time.Duration) {
 		unwinding(w, 1).Stalled = groupstate.Stopwatch{Seen: since - time.Second, Last: w.Ago(time.Second)}
 		w.Disrupt("i-1", groupstate.Surplus, groupstate.Waiting)
-		w.NotReady("i-2")
+		w.Member("i-2").State = types.LifecycleStatePendingWait
 	}
 	plannertest.Run(t, []plannertest.Case{
 		{Name: "when every node is held", Given: func(w *world) {

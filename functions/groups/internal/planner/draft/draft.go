@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/groups/internal/census"
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -43,6 +44,8 @@ type Draft struct {
 	// State is the group's next record. It begins as a copy of Stored.
 	State   *groupstate.State
 	Actions []action.Action
+	// Claims are what the decision takes of the workloads' leeway and the cluster's room.
+	Claims census.Claims
 	// Again is how soon the effect of this decision is worth a look.
 	Again time.Duration
 	// Forget is set when the group's record has served its purpose.

@@ -28,9 +28,10 @@ func All(d *draft.Draft, gates ...Gate) result.Result {
 	return result.GoOn()
 }
 
-// NotPaused stops while `drover pause` is in force.
+// NotPaused stops while `drover pause` is in force. A rollback overrides a pause that came before it.
 func NotPaused(d *draft.Draft) result.Result {
-	if d.State.Paused {
+	overridden := d.State.Run != nil && d.State.Run.OverridesPause
+	if d.State.Paused && !overridden {
 		return result.Wait(result.Paused, "paused; `drover resume` goes on")
 	}
 	return result.GoOn()

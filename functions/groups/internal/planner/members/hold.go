@@ -1,8 +1,6 @@
 package members
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
@@ -13,28 +11,20 @@ import (
 
 // Hold goes on unless something keeps voluntary work away from an instance. It is then
 // blocked, and names that. The node is nil when the instance has none.
-func Hold(d *draft.Draft, _ asg.Member, node *corev1.Node) result.Result {
-	if node == nil {
-		return result.GoOn()
+func Hold(d *draft.Draft, member asg.Member, node *corev1.Node) result.Result {
+	machine := podrules.Machine{Instance: member.ID, Protected: member.Protected, Node: node}
+	if node != nil {
+		// Both are asked for before either is checked, so that they are read side by side.
+		pods, podsKnown := d.Read.Pods(node)
+		volumes, volumesKnown := d.Read.Volumes()
+		if !podsKnown || !volumesKnown {
+			return result.Unread()
+		}
+		machine.Pods = pods
+		machine.Volumes = volumes
 	}
-	pods, known := d.Read.Pods(node)
-	if !known {
-		return result.Unread()
-	}
-	if protection := Protection(node, pods); protection != "" {
-		return result.Block(result.NodeHeld, "%s", protection)
+	if hold := machine.Hold(d.Now); hold != "" {
+		return result.Block(result.NodeHeld, "%s", hold)
 	}
 	return result.GoOn()
-}
-
-// Protection says which annotation keeps voluntary work away from a node, or returns "".
-func Protection(node *corev1.Node, pods []*corev1.Pod) string {
-	if podrules.Annotated(node) {
-		return "node " + node.Name + " is annotated " + podrules.DoNotDisruptAnnotation
-	}
-	i := slices.IndexFunc(pods, podrules.ProtectsNode)
-	if i < 0 {
-		return ""
-	}
-	return "pod " + pods[i].Namespace + "/" + pods[i].Name + " on node " + node.Name + " is annotated " + podrules.DoNotDisruptAnnotation
 }

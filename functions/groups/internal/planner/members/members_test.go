@@ -12,7 +12,6 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube/drain"
-	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
@@ -74,21 +73,6 @@ func TestServing(t *testing.T) {
 		c.given(w)
 		if got := members.Serving(w.Spec, *w.Member("i-1"), w.Nodes["i-1"]); got != c.want {
 			t.Errorf("%s: got %t, want %t", name, got, c.want)
-		}
-	}
-}
-
-func TestProtection(t *testing.T) {
-	w := plannertest.New(t, "")
-	w.Pods["i-1"][0].Annotations[podrules.DoNotDisruptAnnotation] = "true"
-	w.Nodes["i-2"].Annotations[podrules.DoNotDisruptAnnotation] = "true"
-	for id, want := range map[string]string{
-		"i-1": "pod default/app-i-1 on node i-1 is annotated karpenter.sh/do-not-disrupt",
-		"i-2": "node i-2 is annotated karpenter.sh/do-not-disrupt",
-		"i-3": "",
-	} {
-		if got := members.Protection(w.Nodes[id], w.Pods[id]); got != want {
-			t.Errorf("%s: got %q, want %q", id, got, want)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodedrover/drover/functions/groups/internal/census"
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner"
 )
@@ -16,7 +17,7 @@ func (w *World) Snapshot() facts.Snapshot {
 		Now: w.Now, Config: w.Config, Digest: w.Digest, Name: Name, Spec: w.Spec, Group: w.Group, Refusal: w.Refusal,
 		Build: w.Build, Stored: w.Stored, Intents: w.Intents, CheckHooks: w.CheckHooks, Peers: w.peers(),
 		DrainsAllowed: w.DrainsAllowed, TerminationsAllowed: w.TerminationsAllowed,
-		Common: &facts.Common{Pods: map[string]facts.Fact[[]*corev1.Pod]{}},
+		Common: &facts.Common{Pods: map[string]facts.Fact[[]*corev1.Pod]{}, Replicas: map[facts.Controller]facts.Fact[int]{}},
 	}
 }
 
@@ -63,6 +64,10 @@ func (w *World) Decide(decide func(facts.Snapshot) planner.Plan) (planner.Plan, 
 			w.readPods(&s, id)
 			reads = append(reads, "pods on "+id)
 		}
+		for _, controller := range plan.Needs.Replicas {
+			s.Replicas[controller] = facts.Known(w.Replicas[controller.Name], nil)
+			reads = append(reads, "replicas of "+controller.Name)
+		}
 	}
 	w.t.Fatalf("the decision keeps asking for facts: %v", reads)
 	return planner.Plan{}, nil
@@ -73,6 +78,7 @@ func (w *World) readers(s *facts.Snapshot) map[facts.Need]func() {
 		facts.NeedCluster:          func() { s.Cluster = read(w, facts.NeedCluster, w.Cluster) },
 		facts.NeedQuarantine:       func() { s.Quarantine = read(w, facts.NeedQuarantine, w.Quarantine) },
 		facts.NeedNodes:            func() { s.Nodes = read(w, facts.NeedNodes, w.Nodes) },
+		facts.NeedCensus:           func() { w.readCensus(s) },
 		facts.NeedVolumes:          func() { s.Volumes = read(w, facts.NeedVolumes, w.Volumes) },
 		facts.NeedBrokenDaemonSets: func() { s.BrokenDaemonSets = read(w, facts.NeedBrokenDaemonSets, w.BrokenDaemonSets) },
 		facts.NeedCanaries:         func() { s.Canaries = read(w, facts.NeedCanaries, w.Canaries) },
@@ -92,6 +98,13 @@ func read[T any](w *World, need facts.Need, value T) facts.Fact[T] {
 		return facts.Known(nothing, errors.New("cannot read the "+string(need)))
 	}
 	return facts.Known(value, nil)
+}
+
+func (w *World) readCensus(s *facts.Snapshot) {
+	s.Census = read(w, facts.NeedCensus, w.census())
+	if len(w.UnreadablePods) > 0 {
+		s.Census = facts.Known[*census.Census](nil, errors.New("cannot read the pods"))
+	}
 }
 
 func (w *World) readPods(s *facts.Snapshot, id string) {

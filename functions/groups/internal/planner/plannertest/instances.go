@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
@@ -24,11 +25,12 @@ func (w *World) Grow(n int) {
 	}
 }
 
-// Launch adds a Ready instance of the group's template, and returns its id. It
+// Launch adds a Ready instance of the group's template with one pod, and returns its id. It
 // leaves desired capacity alone. Odd instances are in zone a, and even ones in zone b.
 func (w *World) Launch() string {
 	member := w.addMember()
 	w.join(member.ID)
+	w.AddPod(member.ID, "app-"+member.ID)
 	return member.ID
 }
 
@@ -51,7 +53,6 @@ func (w *World) join(id string) {
 	member := w.Member(id)
 	member.State = types.LifecycleStateInService
 	w.AddNode(id).Labels[corev1.LabelTopologyZone] = member.Zone
-	w.AddPod(id, "app-"+id)
 }
 
 // Member returns one of the group's instances, to be changed in place.
@@ -86,6 +87,8 @@ func (w *World) AddNode(id string) *corev1.Node {
 		Spec:   corev1.NodeSpec{ProviderID: "aws:///a/" + id},
 		Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
 	}
+	node.Labels[corev1.LabelHostname] = id
+	node.Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")}
 	w.Nodes[id] = node
 	return node
 }
@@ -95,17 +98,6 @@ func (w *World) NotReady(ids ...string) {
 	for _, id := range ids {
 		w.Nodes[id].Status.Conditions[0].Status = corev1.ConditionUnknown
 	}
-}
-
-// AddPod puts a running, ready pod on a node.
-func (w *World) AddPod(id, name string) *corev1.Pod {
-	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name, Annotations: map[string]string{}},
-		Spec:       corev1.PodSpec{NodeName: id},
-		Status:     corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
-	}
-	w.Pods[id] = append(w.Pods[id], pod)
-	return pod
 }
 
 // AddDaemon puts a pod of a DaemonSet on a node.

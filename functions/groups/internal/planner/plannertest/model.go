@@ -14,6 +14,8 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/podrules"
+	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/platform/names"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
@@ -24,6 +26,10 @@ func (w *World) step() planner.Plan {
 	w.t.Helper()
 	plan, _ := w.Decide(planner.Decide)
 	w.progress()
+	for id, record := range plan.Claims.Records {
+		w.Workloads[id] = record
+	}
+	maps.DeleteFunc(w.Workloads, func(_ workload.ID, record groupstate.Workload) bool { return record.ID == "" })
 	var outcomes []action.Outcome
 	for _, planned := range plan.Actions {
 		outcomes = append(outcomes, w.take(planned))
@@ -61,6 +67,16 @@ func (w *World) take(planned action.Action) action.Outcome {
 		w.onNode(a.Node.Name, a.Marks.Apply)
 	case action.IsolateCanary:
 		w.onNode(a.Node.Name, a.Apply)
+	case action.Permit:
+		w.onNode(a.Node.Name, a.Apply)
+	case action.Fence:
+		w.onNode(a.Node.Name, a.Apply)
+	case action.Move:
+		for _, pod := range slices.Clone(w.Pods[a.Move.Node]) {
+			if slices.Contains(a.Move.Pods, pod.UID) {
+				w.evict(pod)
+			}
+		}
 	case action.Drain:
 		w.onNode(a.Node.Name, a.Order.Apply(a.Node, w.Now).Write)
 	case action.CancelDrain:
@@ -161,7 +177,8 @@ func (w *World) progress() {
 		}
 		w.Canaries[i].State = "running"
 	}
-	for id := range w.Nodes {
+	w.progressPods()
+	for _, id := range slices.Sorted(maps.Keys(w.Nodes)) {
 		w.progressDrain(id)
 	}
 	if w.Group == nil {
@@ -194,8 +211,7 @@ func (w *World) progressDrain(id string) {
 		return
 	}
 	if !slices.Contains(w.Undrainable, id) {
-		status.Phase = drain.Drained
-		w.SetDrain(id, status)
+		w.evictPermitted(id, status)
 		return
 	}
 	status.Blocker = Budget(status.Since)
@@ -203,4 +219,17 @@ func (w *World) progressDrain(id string) {
 		status.Phase = drain.TimedOut
 	}
 	w.SetDrain(id, status)
+}
+
+func (w *World) evictPermitted(id string, status drain.Status) {
+	permits := drain.PermitsOf(w.Nodes[id])
+	for _, pod := range slices.Clone(w.Pods[id]) {
+		if podrules.MustMove(pod) && (!status.Paced || permits.Allow(pod, w.Now)) {
+			w.evict(pod)
+		}
+	}
+	if !slices.ContainsFunc(w.Pods[id], podrules.MustMove) {
+		status.Phase = drain.Drained
+		w.SetDrain(id, status)
+	}
 }

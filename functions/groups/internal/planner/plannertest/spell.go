@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/template/built"
@@ -25,6 +26,8 @@ func spellValue(v reflect.Value) string {
 		return known.String()
 	case *corev1.Node:
 		return known.Name
+	case resource.Quantity:
+		return known.String()
 	case asg.Ref:
 		return known.String()
 	case built.Template:

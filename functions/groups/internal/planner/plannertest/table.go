@@ -2,6 +2,7 @@ package plannertest
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -110,6 +111,15 @@ func subjectOf(planned action.Action) string {
 			return a.Node.Name + " by force"
 		}
 		return a.Node.Name
+	case action.Permit:
+		return spellPermits(a)
+	case action.Move:
+		return spell(a.Move.Pods)
+	case action.Fence:
+		if !a.On {
+			return a.Node.Name + " no more"
+		}
+		return a.Node.Name
 	case action.CancelDrain:
 		return a.Node.Name
 	case action.EnterStandby:
@@ -126,6 +136,19 @@ func subjectOf(planned action.Action) string {
 	return ""
 }
 
+// spellPermits lists the pods that may leave. A withdrawn permit ends at the time of the decision, and is in brackets.
+func spellPermits(a action.Permit) string {
+	var pods []string
+	for _, permit := range a.Permits.Pods {
+		if permit.Until.After(Start) {
+			pods = append(pods, string(permit.Pod))
+		} else {
+			pods = append(pods, "("+string(permit.Pod)+")")
+		}
+	}
+	return strings.Join(pods, " ")
+}
+
 // describe spells all of a decision: what it read, met, did and changed.
 func describe(before groupstate.State, plan planner.Plan, reads []string) []string {
 	lines := []string{"read " + strings.Join(reads, ", ")}
@@ -136,6 +159,9 @@ func describe(before groupstate.State, plan planner.Plan, reads []string) []stri
 		lines = append(lines, spellAction(planned))
 	}
 	lines = append(lines, spellOutbox(plan.State.Outbox)...)
+	for _, id := range slices.Sorted(maps.Keys(plan.Claims.Records)) {
+		lines = append(lines, "record "+id.String()+" "+spell(plan.Claims.Records[id]))
+	}
 	// The lines above have these already.
 	after := plan.State
 	after.Outbox = before.Outbox

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	policyv1 "k8s.io/api/policy/v1"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
@@ -21,6 +23,7 @@ import (
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/image/quarantine"
 	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
@@ -54,9 +57,13 @@ type World struct {
 	Cluster    ekscluster.Info
 	Quarantine quarantine.Set
 	// Nodes and Pods are by instance id, which is also each Node's name.
-	Nodes            map[string]*corev1.Node
-	Pods             map[string][]*corev1.Pod
-	Volumes          map[string]*corev1.NodeSelector
+	Nodes     map[string]*corev1.Node
+	Pods      map[string][]*corev1.Pod
+	Volumes   map[string]*corev1.NodeSelector
+	Budgets   []*policyv1.PodDisruptionBudget
+	Workloads map[workload.ID]groupstate.Workload
+	// Replicas are by the controller's name.
+	Replicas         map[string]int
 	BrokenDaemonSets map[string]bool
 	Canaries         []facts.Instance
 	FailedJoins      []drain.FailedJoin
@@ -78,12 +85,16 @@ type World struct {
 	NeverJoins, NeverJoinsGroup string
 	// Undrainable are the nodes with a pod that a budget protects.
 	Undrainable []string
+	// Fails, unless nil, says which of the pods that start crash.
+	Fails func(*corev1.Pod) bool
 
 	t testing.TB
 	// launched counts the instances so far, to name the next.
 	launched int
 	// canaryImages are by instance id.
 	canaryImages map[string]string
+	// podsMade counts each workload's pods so far, to name the next.
+	podsMade map[string]int
 }
 
 // New returns a group that drover created and that is at rest. Its instances i-1 to
@@ -117,6 +128,7 @@ func newWorld(t testing.TB, nodeGroup string) *World {
 		Cluster: ekscluster.Info{Status: "ACTIVE", Version: "1.34"},
 		Nodes:   map[string]*corev1.Node{}, Pods: map[string][]*corev1.Pod{}, Alarms: map[string]string{},
 		Volumes: map[string]*corev1.NodeSelector{}, canaryImages: map[string]string{},
+		Workloads: map[workload.ID]groupstate.Workload{}, Replicas: map[string]int{}, podsMade: map[string]int{},
 	}
 }
 

@@ -39,6 +39,7 @@ const (
 	InstanceRefresh  Code = "InstanceRefresh"
 	AlarmFiring      Code = "AlarmFiring"
 	AlarmMissing     Code = "AlarmMissing"
+	AlarmLostData    Code = "AlarmLostData"
 	ProcessSuspended Code = "ProcessSuspended"
 	// GroupUnsettled holds replacements that can wait for a rollout, or for trust in the templates.
 	GroupUnsettled Code = "GroupUnsettled"
@@ -85,6 +86,18 @@ const (
 	// ReplacementsOutdated is a rollout that would never end, as its new nodes are outdated too.
 	ReplacementsOutdated Code = "ReplacementsOutdated"
 	CannotRestore        Code = "CannotRestore"
+	// FollowsLeader waits for another group's first node to bake on the same image.
+	FollowsLeader Code = "FollowsLeader"
+)
+
+// The codes of a trial.
+const (
+	OnTrial       Code = "OnTrial"
+	Experimenting Code = "Experimenting"
+	Retrying      Code = "Retrying"
+	// CannotCompare is a workload that fails on new nodes, and cannot be tried on an old one.
+	CannotCompare Code = "CannotCompare"
+	NewNodeFaulty Code = "NewNodeFaulty"
 )
 
 // The codes of an instance that is leaving.
@@ -93,17 +106,24 @@ const (
 	CapacityShort   Code = "CapacityShort"
 	CannotLaunch    Code = "CannotLaunch"
 	// OnlyInstance is a load-balanced group that has no instance to spare.
-	OnlyInstance     Code = "OnlyInstance"
-	MaxDisrupted     Code = "MaxDisrupted"
-	BehindStuckDrain Code = "BehindStuckDrain"
-	NodeHeld         Code = "NodeHeld"
-	NoRoom           Code = "NoRoom"
-	Draining         Code = "Draining"
-	DrainRefused     Code = "DrainRefused"
-	DrainRetryDue    Code = "DrainRetryDue"
-	ForcedDrain      Code = "ForcedDrain"
-	DeletionDelayed  Code = "DeletionDelayed"
-	RateLimited      Code = "RateLimited"
+	OnlyInstance Code = "OnlyInstance"
+	MaxDisrupted Code = "MaxDisrupted"
+	NodeHeld     Code = "NodeHeld"
+	// NoRoom is a pod that other nodes would take if they had room, and NoPlace one that they would not.
+	NoRoom  Code = "NoRoom"
+	NoPlace Code = "NoPlace"
+	// PodsWait is a drain whose pods wait for their turn.
+	PodsWait Code = "PodsWait"
+	// NodeKept is an empty node whose workloads are not back yet.
+	NodeKept Code = "NodeKept"
+	// WorkloadNotBack is a workload that has had its time to come back.
+	WorkloadNotBack Code = "WorkloadNotBack"
+	Draining        Code = "Draining"
+	DrainRefused    Code = "DrainRefused"
+	DrainRetryDue   Code = "DrainRetryDue"
+	ForcedDrain     Code = "ForcedDrain"
+	DeletionDelayed Code = "DeletionDelayed"
+	RateLimited     Code = "RateLimited"
 	// DeadlineNear gives an instance up by force, as EC2 is about to take it.
 	DeadlineNear Code = "DeadlineNear"
 	// UnknownDisruption is a stored reason or stage that only a later release knows.

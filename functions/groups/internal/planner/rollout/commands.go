@@ -76,6 +76,7 @@ func acceptRoll(d *draft.Draft, request intent.Intent) draft.Answer {
 	d.State.AbortedID = ""
 	message := "rolling"
 	if request.SkipCanary {
+		d.State.Likenesses = nil
 		message += ", without a canary"
 	}
 	if d.State.Paused {
@@ -103,12 +104,21 @@ func takeBack(d *draft.Draft) {
 // Pause answers `drover pause`.
 func Pause(d *draft.Draft) draft.Answer {
 	d.State.Paused = true
+	if run := d.State.Run; run != nil {
+		run.OverridesPause = false
+	}
 	return draft.Accept("paused: no rollout starts or drains a node")
 }
 
 // Resume answers `drover resume`.
 func Resume(d *draft.Draft) draft.Answer {
 	d.State.Paused = false
+	if trial := d.State.Trial; trial != nil {
+		trial.Reporting = nil
+	}
+	if d.State.Trial != nil || d.State.MovedPods {
+		d.State.Resumed = d.Now
+	}
 	disruption.RetryStuck(d)
 	return draft.Accept("resumed")
 }
@@ -136,6 +146,7 @@ func RollBack(d *draft.Draft, request intent.Intent) draft.Answer {
 	case !state.Pending.IsZero():
 		return draft.Later()
 	case running && state.Run.IsRollback():
+		state.Run.OverridesPause = state.Paused
 		return draft.Accept("already rolling back")
 	case running && state.Run.Step != groupstate.Replace && !state.Unconfirmed:
 		return draft.Refuse("this rollout has not reached the group; `drover abort` stops it")

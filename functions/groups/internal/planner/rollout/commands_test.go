@@ -42,7 +42,7 @@ func TestRoll(t *testing.T) {
 			w.Stored.AbortedID = w.LaunchSpec(two).ID()
 			w.Ask(intent.Intent{Kind: intent.Roll, SkipCanary: true, IgnoreWindows: true})
 		}},
-		{Name: "during the last node's bake", Want: "accept", Code: result.FirstNodeBaking, Given: roll(func(w *world) {
+		{Name: "during the last node's bake", Want: "accept", Code: result.OnTrial, Given: roll(func(w *world) {
 			baking(w)
 			removeOldNodes(w)
 		})},

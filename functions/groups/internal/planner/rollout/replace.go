@@ -1,10 +1,7 @@
 package rollout
 
 import (
-	"slices"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/disruption"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
@@ -15,87 +12,104 @@ import (
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
-// replaceNodes starts the next batch when it is due, and finishes the run when none is left.
-func replaceNodes(d *draft.Draft) result.Result {
+// replaceNodes starts on the next nodes when that is due, and finishes the run when none is
+// left. With yielding set a newer change is waiting, so only the nodes in flight go on.
+func replaceNodes(d *draft.Draft, yielding bool) result.Result {
 	run := d.State.Run
 	outdated, someUnread := members.Outdated(d, run.Target)
 	run.Total = max(run.Total, len(outdated))
 	launchspec.AskRebuild(d, someUnread)
-	if d.State.Disrupting(groupstate.Outdated) || d.State.Unwind != nil {
+	flight := disruption.InFlight(d, groupstate.Outdated)
+	if d.State.Unwind != nil || yielding {
 		return result.WaitQuietly(result.BatchInProgress)
 	}
-	if baking(d) && len(outdated) > 0 && !hasNewInstance(d) {
-		// The first replacement has gone, or came from a warm pool of old instances.
-		// There is nothing to bake, so the first batch is done again.
-		run.Batches = 0
-		run.Bake = groupstate.Stopwatch{}
+	if len(outdated) == 0 && flight.Active+flight.Parked == 0 {
+		return afterLastNode(d, someUnread)
 	}
-	if run.Batches > 0 && run.BatchEnded.IsZero() {
-		run.BatchEnded = d.Now
+	if flight.Kept == len(outdated) && d.State.Trial != nil {
+		// Every pod has moved, so this time counts toward the end of the trial too.
+		serve(d, &d.State.Trial.Served)
 	}
-	if baking(d) {
+	if run.IsRollback() || run.Baked {
+		return startNodes(d, outdated, disruption.LargestBatch)
+	}
+	return firstNode(d, outdated, flight)
+}
+
+// firstNode replaces one node alone, and then waits for its replacement to last the bake
+// time. The canary saw no traffic, so this is the change's first real test.
+func firstNode(d *draft.Draft, outdated []asg.Member, flight disruption.Flight) result.Result {
+	run := d.State.Run
+	emptied := flight.Kept > 0 || run.Replaced > flight.Active+flight.Parked
+	// The first replacement may have gone, or have come from a warm pool of old instances.
+	// There is then nothing to bake, and another node goes first.
+	if emptied && hasNewInstance(d) {
 		if r := bake(d); r.Stops() {
 			return r
 		}
+		run.Baked = true
+		return startNodes(d, outdated, disruption.LargestBatch)
 	}
-	if len(outdated) > 0 {
-		return startBatch(d, outdated)
+	run.Bake = groupstate.Stopwatch{}
+	// One more replacement may have the room that the pods lack.
+	if flight.Active > flight.LackingRoom {
+		return result.WaitQuietly(result.BatchInProgress)
 	}
+	if r := awaitLeader(d); r.Stops() {
+		return r
+	}
+	return startNodes(d, outdated, 1)
+}
+
+func bake(d *draft.Draft) result.Result {
+	run := d.State.Run
+	if r := serve(d, &run.Bake); r.Stops() {
+		return r
+	}
+	needed := d.Spec.Rollout.Bake
+	if run.Bake.Seen >= needed {
+		return result.GoOn()
+	}
+	// A pod that starts to crash has to be noticed well before the next tick.
+	return result.Wait(result.FirstNodeBaking, "baking the first new node for %s", needed).LookAgain(min(needed-run.Bake.Seen, draft.Poll))
+}
+
+// afterLastNode finishes the run once its trial is over, or can go no further.
+func afterLastNode(d *draft.Draft, someUnread bool) result.Result {
 	if someUnread {
 		return result.Wait(result.InstanceTemplateUnread, "waiting for the launch templates of some instances to be read")
+	}
+	if r := closeTrial(d); r.Stops() {
+		return r
 	}
 	finish(d)
 	return result.GoOn()
 }
 
-// baking reports whether the first batch has yet to last the bake time. The canary saw
-// no traffic, so this is the change's first real test.
-func baking(d *draft.Draft) bool {
+// noteProgress keeps whether the bake is over, and the time since which no node has been on its way out.
+func noteProgress(d *draft.Draft) {
 	run := d.State.Run
-	return !run.IsRollback() && run.Batches == 1 && run.Bake.Seen < d.Spec.Rollout.Bake
+	if run.Bake.Seen > 0 && run.Bake.Seen >= d.Spec.Rollout.Bake {
+		run.Baked = true
+	}
+	if disruption.InFlight(d, groupstate.Outdated).Active > 0 {
+		run.BatchEnded = time.Time{}
+	} else if run.Batches > 0 && run.BatchEnded.IsZero() {
+		run.BatchEnded = d.Now
+	}
 }
 
-// bake counts the time for which every new node serves, and goes on when that is enough.
-func bake(d *draft.Draft) result.Result {
-	run := d.State.Run
-	nodes, known := d.Read.Nodes()
-	if !known {
-		return result.Unread()
-	}
-	if newNodeIsDown(d, nodes) {
-		run.Bake = run.Bake.Stop()
-		return awaitCapacity(d)
-	}
-	run.ShortSince = time.Time{}
-	run.Bake = run.Bake.Observe(d.Now)
-	if !baking(d) {
-		return result.GoOn()
-	}
-	needed := d.Spec.Rollout.Bake
-	return result.Wait(result.FirstNodeBaking, "baking the first new node for %s", needed).LookAgain(needed - run.Bake.Seen)
-}
-
-func newNodeIsDown(d *draft.Draft, nodes map[string]*corev1.Node) bool {
-	return slices.ContainsFunc(d.Group.Members, func(member asg.Member) bool {
-		down := member.InService() && !members.Serving(d.Spec, member, nodes[member.ID])
-		return down && members.Runs(d, member, d.State.Run.Target)
-	})
-}
-
-// hasNewInstance reports whether an instance of the group runs what the rollout brings.
-func hasNewInstance(d *draft.Draft) bool {
-	brought := d.State.Run.Target
-	if changed := launchspec.Changes(brought, d.State.LastGood); len(changed) > 0 {
-		brought.Templates = changed
-	}
-	return slices.ContainsFunc(d.Group.Members, func(member asg.Member) bool { return members.Runs(d, member, brought) })
-}
+// hasNewInstance reports whether an instance of the group runs what is on trial.
+func hasNewInstance(d *draft.Draft) bool { return len(members.New(d)) > 0 }
 
 // awaitCapacity waits for the group's Ready capacity, and remembers since when.
-func awaitCapacity(d *draft.Draft) result.Result {
+func awaitCapacity(d *draft.Draft, c disruption.Capacity) result.Result {
 	run := d.State.Run
+	if run == nil {
+		return disruption.AwaitCapacity(d, c, d.State.Trial.Since)
+	}
 	if run.ShortSince.IsZero() {
 		run.ShortSince = d.Now
 	}
-	return disruption.AwaitCapacity(d, run.ShortSince)
+	return disruption.AwaitCapacity(d, c, run.ShortSince)
 }

@@ -25,6 +25,7 @@ func baking(w *world) *groupstate.Run {
 	run.Replaced = 1
 	run.Total = 3
 	w.Grow(1)
+	w.Nodes["i-4"].CreationTimestamp.Time = w.Ago(time.Minute)
 	w.Alarms["errors"] = "OK"
 	return run
 }
@@ -46,6 +47,11 @@ func rollingBack(w *world) *groupstate.Run {
 	return run
 }
 
+func onTrial(w *world) *groupstate.Trial {
+	w.Stored.Trial = &groupstate.Trial{Since: w.Ago(time.Hour), Reversible: true}
+	return w.Stored.Trial
+}
+
 func removeOldNodes(w *world) {
 	for _, id := range []string{"i-1", "i-2", "i-3"} {
 		w.Remove(id)
@@ -63,7 +69,7 @@ func TestBaking(t *testing.T) {
 			baking(w).Bake = groupstate.Stopwatch{Seen: 9 * time.Minute, Last: w.Ago(time.Minute)}
 			w.NotReady("i-4")
 		}},
-		{Name: "which blocks after joinTimeout", Code: result.CapacityShort, Given: func(w *world) {
+		{Name: "which blocks after joinTimeout", Code: result.NewNodeFaulty, Given: func(w *world) {
 			baking(w).ShortSince = w.Ago(time.Hour)
 			w.NotReady("i-4")
 		}},
@@ -86,11 +92,11 @@ func TestBaking(t *testing.T) {
 			w.Remove("i-4")
 			w.Group.Desired--
 		}},
-		{Name: "the only node bakes too", Code: result.FirstNodeBaking, Given: func(w *world) {
+		{Name: "the only node bakes too", Code: result.OnTrial, Given: func(w *world) {
 			baking(w)
 			removeOldNodes(w)
 		}},
-		{Name: "even if the group has since been emptied", Code: result.FirstNodeBaking, Given: func(w *world) {
+		{Name: "unless the group has since been emptied, which leaves the trial open", Want: "no run", Given: func(w *world) {
 			baking(w)
 			removeOldNodes(w)
 			w.Remove("i-4")
@@ -104,9 +110,14 @@ func TestBaking(t *testing.T) {
 
 func TestFinishing(t *testing.T) {
 	plannertest.Run(t, []plannertest.Case{
-		{Name: "when no node is outdated", Want: "no run", Given: func(w *world) {
+		{Name: "not as soon as no node is outdated", Code: result.OnTrial, Given: func(w *world) {
+			baked(w)
+			removeOldNodes(w)
+		}},
+		{Name: "but the bake time later", Want: "no run", Given: func(w *world) {
 			w.Stored.RollRequest.SpecID = baked(w).Target.ID()
 			removeOldNodes(w)
+			onTrial(w).Served = groupstate.Stopwatch{Seen: 9 * time.Minute, Last: w.Ago(time.Minute)}
 		}},
 		{Name: "a rollback", Want: "no run", Given: func(w *world) {
 			rollingBack(w)

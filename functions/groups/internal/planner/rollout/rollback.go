@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nodedrover/drover/functions/groups/internal/planner/disruption"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
-	"github.com/nodedrover/drover/shared/aws/asg"
-	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/trial"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/template/built"
 )
@@ -29,37 +29,52 @@ type rollbackCause struct {
 	actor string
 }
 
-// findRollbackCause looks for a reason to roll the run back. When it finds none, its result
-// stops unless it could rule each one out. Only what was seen counts: a launch that EC2
-// refused, or an API that did not answer, is not the templates' doing.
+// findRollbackCause looks for a reason to take back the change on trial. When it finds none,
+// its result stops unless it could rule each one out. Only what was seen counts: an API that
+// did not answer is not the templates' doing.
 func findRollbackCause(d *draft.Draft) (*rollbackCause, result.Result) {
-	entry, quarantined, knowsQuarantine := inQuarantine(d, d.State.Run.Target)
+	var all result.Result
+	for _, find := range []func(*draft.Draft) (*rollbackCause, result.Result){targetQuarantined, tooManyFailedJoins, launchesFail, alarmWentOff, nodesOrPodsFail} {
+		cause, r := find(d)
+		if cause != nil {
+			return cause, result.GoOn()
+		}
+		all = all.And(r)
+	}
+	return nil, all.And(disruption.Halted(d))
+}
+
+// targetQuarantined leaves a change whose rollout is over to the catalog, which chooses another image.
+func targetQuarantined(d *draft.Draft) (*rollbackCause, result.Result) {
+	if !replacing(d) {
+		return nil, result.GoOn()
+	}
+	entry, quarantined, known := inQuarantine(d, d.State.Run.Target)
 	if quarantined {
 		return &rollbackCause{message: phrase.Quarantined(entry)}, result.GoOn()
 	}
-	failures, knowsJoins := d.Read.FailedJoins()
-	if cause := tooManyFailedJoins(d, failures); cause != nil {
-		return cause, result.GoOn()
+	if !known {
+		return nil, result.Unread()
 	}
-	alarm, r := gate.FiringAlarm(d)
-	if alarm != "" && changedNodesRecently(d) {
-		return alarmWentOff(d, alarm), result.GoOn()
-	}
-	if !knowsQuarantine || !knowsJoins {
-		return nil, r.And(result.Unread())
-	}
-	return nil, r
+	return nil, result.GoOn()
 }
 
-// tooManyFailedJoins blames a new template once two of its instances, and a tenth of
-// them, did not join. One alone may be bad hardware.
-func tooManyFailedJoins(d *draft.Draft, failures []drain.FailedJoin) *rollbackCause {
-	run := d.State.Run
+// triedTemplates returns the templates that the trial is about.
+func triedTemplates(d *draft.Draft) []built.Template {
+	return launchspec.Changes(members.Tried(d.State), d.State.LastGood)
+}
+
+// tooManyFailedJoins blames a new template once enough of its instances did not join.
+func tooManyFailedJoins(d *draft.Draft) (*rollbackCause, result.Result) {
+	failures, known := d.Read.FailedJoins()
+	if !known {
+		return nil, result.Unread()
+	}
 	var cause rollbackCause
-	for _, t := range launchspec.Changes(run.Target, d.State.LastGood) {
+	for _, t := range triedTemplates(d) {
 		failed := 0
 		for _, failure := range failures {
-			if failure.Group == d.Name && failure.Template == t.Ref() && failure.At.After(run.Started) {
+			if failure.Group == d.Name && failure.Template == t.Ref() && failure.At.After(d.State.Trial.Since) {
 				failed++
 			}
 		}
@@ -69,44 +84,74 @@ func tooManyFailedJoins(d *draft.Draft, failures []drain.FailedJoin) *rollbackCa
 				joined++
 			}
 		}
-		if failed >= 2 && failed*10 >= failed+joined {
+		if trial.ManyEnough(failed, joined) {
 			cause.message = fmt.Sprintf("%d new instances of image %s did not join the cluster", failed, t.ImageID)
 			cause.blamed = append(cause.blamed, t)
 		}
 	}
 	if len(cause.blamed) == 0 {
-		return nil
+		return nil, result.GoOn()
 	}
-	return &cause
+	return &cause, result.GoOn()
 }
 
-// changedNodesRecently reports whether an alarm could be about this rollout. One that goes
-// off before the first batch, or days after the last, is about something else.
-func changedNodesRecently(d *draft.Draft) bool {
-	run := d.State.Run
-	if d.State.Disrupting(groupstate.Outdated) || baking(d) {
-		return true
+func launchesFail(d *draft.Draft) (*rollbackCause, result.Result) {
+	return cannotLaunch(d, d.State.Trial.Since)
+}
+
+func nodesOrPodsFail(d *draft.Draft) (*rollbackCause, result.Result) {
+	message, r := trial.Watch(d)
+	if message == "" {
+		return nil, r
 	}
+	return &rollbackCause{message: message, blamed: triedTemplates(d)}, result.GoOn()
+}
+
+func alarmWentOff(d *draft.Draft) (*rollbackCause, result.Result) {
+	alarm, r := gate.FiringAlarm(d)
+	switch {
+	case alarm == "":
+		return nil, r.And(alarmsHaveData(d))
+	case !changedNodesRecently(d):
+		return nil, r
+	case !hasNewInstance(d):
+		return &rollbackCause{message: fmt.Sprintf("alarm %q went off before there was a new node", alarm), holdTarget: true}, r
+	}
+	return &rollbackCause{message: fmt.Sprintf("alarm %q went off", alarm), blamed: triedTemplates(d)}, r
+}
+
+// alarmsHaveData stops when an alarm that had data in this trial has lost it. The change
+// may have broken whatever sends the metric. One that has had none is quiet, as FiringAlarm says.
+func alarmsHaveData(d *draft.Draft) result.Result {
+	if len(d.Spec.Rollout.Alarms) == 0 {
+		return result.GoOn()
+	}
+	states, _ := d.Read.Alarms() // FiringAlarm has said if they are not known.
+	reporting := &d.State.Trial.Reporting
+	for _, name := range d.Spec.Rollout.Alarms {
+		hadData := slices.Contains(*reporting, name)
+		if states[name] == "OK" && !hadData {
+			*reporting = append(*reporting, name)
+		}
+		if states[name] == "INSUFFICIENT_DATA" && hadData {
+			return result.Block(result.AlarmLostData, "alarm %q has lost its data; `drover resume` goes on without", name)
+		}
+	}
+	return result.GoOn()
+}
+
+// changedNodesRecently reports whether an alarm could be about this change. One that goes
+// off before the first node, or days after the latest while a window is shut, is about something else.
+func changedNodesRecently(d *draft.Draft) bool {
+	if !replacing(d) || d.State.Outdated == 0 {
+		return hasNewInstance(d)
+	}
+	run := d.State.Run
 	if run.Batches == 0 {
 		return false
 	}
-	return run.BatchEnded.IsZero() || d.Since(run.BatchEnded) <= d.Spec.Rollout.Bake
-}
-
-func alarmWentOff(d *draft.Draft, alarm string) *rollbackCause {
-	if !hasNewInstance(d) {
-		return &rollbackCause{message: fmt.Sprintf("alarm %q went off before there was a new node", alarm), holdTarget: true}
-	}
-	return &rollbackCause{message: fmt.Sprintf("alarm %q went off", alarm), blamed: launchspec.Changes(d.State.Run.Target, d.State.LastGood)}
-}
-
-// onTrial reports whether the group is still partway from its last good templates.
-func onTrial(d *draft.Draft) bool {
-	if d.State.LastGood.IsZero() {
-		return false
-	}
-	runsLastGood := func(member asg.Member) bool { return !member.Leaving() && members.Runs(d, member, d.State.LastGood) }
-	return d.State.Unconfirmed || slices.ContainsFunc(d.Group.Members, runsLastGood)
+	baking := !run.Baked && disruption.InFlight(d, groupstate.Outdated).Parked == 0
+	return baking || run.BatchEnded.IsZero() || d.Since(run.BatchEnded) <= d.Spec.Rollout.Bake
 }
 
 // mayRestore is blocked when the group cannot go back to the rollback's target.

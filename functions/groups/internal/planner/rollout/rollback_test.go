@@ -9,6 +9,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
@@ -75,6 +76,7 @@ func TestAlarms(t *testing.T) {
 			arm := two
 			arm.Architecture = "arm64"
 			w.Promote(one, arm).Batches = 1
+			w.Member("i-1").Template = asg.Ref{}
 		})},
 		{Name: "with no change of template, any node of the target is", Want: "step restore", Given: firing(func(w *world) {
 			baking(w)

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/nodedrover/drover/events"
-	"github.com/nodedrover/drover/functions/groups/internal/planner/canary"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
@@ -36,6 +35,13 @@ func Reconcile(d *draft.Draft) result.Result {
 	if r.Stops() {
 		return r
 	}
+	var onTrial result.Result
+	if d.State.Trial != nil && !replacing(d) {
+		onTrial = followTrial(d)
+		if run := d.State.Run; run != nil && run.IsRollback() {
+			return result.Reach(result.RollingBack)
+		}
+	}
 	// Until a deploy's templates are built the target is about to change, so no run
 	// starts or gives way. One that is running goes on.
 	if d.State.Run != nil && d.BuildIsCurrent() {
@@ -45,9 +51,14 @@ func Reconcile(d *draft.Draft) result.Result {
 		r = maybeStartRollout(d, current)
 	}
 	if d.State.Run == nil {
-		return r
+		return r.And(onTrial)
 	}
-	return step(d, current)
+	return step(d, current).And(onTrial)
+}
+
+// replacing reports whether a run has reached the group's nodes.
+func replacing(d *draft.Draft) bool {
+	return d.State.Run != nil && d.State.Run.Step == groupstate.Replace
 }
 
 func step(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
@@ -74,7 +85,7 @@ func stepProve(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
 		end(d, events.RolloutRejected, "rejected: "+phrase.Quarantined(entry))
 		return result.GoOn()
 	}
-	failures, r := canary.Prove(d, unproven(d, target, current))
+	failures, r := proveCanaries(d, unproven(d, target, current))
 	if len(failures) > 0 {
 		reject(d, failures, current)
 		return r
@@ -112,7 +123,7 @@ func stepPromote(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
 	case !knowsQuarantine:
 		return promoting.And(result.Unread())
 	}
-	gates := gate.All(d, gate.NotPaused, gate.ClusterActive, targetSuitsControlPlane, gate.NoInstanceRefresh, gate.AlarmsQuiet)
+	gates := gate.All(d, gate.NotPaused, gate.ClusterActive, targetSuitsControlPlane, gate.NoInstanceRefresh, gate.AlarmsQuiet, podsSuitTarget)
 	if gates.Stops() {
 		return promoting.And(gates)
 	}
@@ -149,28 +160,32 @@ func stepReplace(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
 		standing = result.Reach(result.RollingBack)
 	}
 	if current.ID() != run.Target.ID() {
-		end(d, events.RolloutAborted, "stopped: the group's owner changed its launch template")
+		Stop(d, "the group's owner changed its launch template")
 		return standing
 	}
 	if run.IsRollback() {
-		return standing.And(replaceNodes(d))
+		return standing.And(replaceNodes(d, false))
 	}
+	if d.State.Trial == nil {
+		beginTrial(d, run.Started)
+	}
+	noteProgress(d)
 	cause, ruledOut := findRollbackCause(d)
 	switch {
-	case cause != nil && !onTrial(d):
-		// Templates that the whole group has long run are not what is new.
+	case cause != nil && !d.State.Trial.Reversible:
 		abort(d, "stopped: "+cause.message+"; the templates are not new, so nothing is rolled back")
 		return standing
 	case cause != nil:
 		beginRollback(d, *cause)
-		return standing
+		return result.Reach(result.RollingBack)
 	case ruledOut.Stops():
+		stopClocks(d)
 		return standing.And(ruledOut)
 	case effectiveMode(d, run.Target) != config.ModeReplace:
 		finishAtPromotion(d)
 		return standing
 	}
-	return standing.And(replaceNodes(d))
+	return standing.And(replaceNodes(d, d.BuildIsCurrent() && outranked(d, launchspec.Target(d), current)))
 }
 
 // stepRestore points the group at its last good templates, if it can still launch them.

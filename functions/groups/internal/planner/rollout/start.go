@@ -3,6 +3,7 @@ package rollout
 import (
 	"slices"
 
+	"github.com/nodedrover/drover/functions/groups/internal/planner/disruption"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
@@ -37,6 +38,7 @@ func maybeStartRollout(d *draft.Draft, current groupstate.LaunchSpec) result.Res
 	}
 	d.State.RollRequest = groupstate.RollRequest{}
 	d.State.Unconfirmed = false
+	d.State.Likenesses = nil
 	return result.Reach(result.UpToDate)
 }
 
@@ -131,20 +133,26 @@ func followTarget(d *draft.Draft, current groupstate.LaunchSpec) {
 }
 
 // superseded reports whether the run should give way to a different target. Once it has
-// reached the group it does so only between batches, and only for a target that can go
-// all the way. A rollback gives way only when it cannot go back.
+// reached the group it first lets the nodes that are on the move finish.
 func superseded(d *draft.Draft, target, current groupstate.LaunchSpec) bool {
 	run := d.State.Run
 	if run.Step == groupstate.Prove || run.Step == groupstate.Promote {
 		return true
 	}
+	flight := disruption.InFlight(d, groupstate.Outdated)
+	// The newer change may be urgent, or the cure for what blocks this one.
+	onlyBaking := flight.Active == flight.Kept && !run.Baked
+	atRest := flight.Active == 0 || onlyBaking || (flight.Draining == 0 && d.Stored.Blocker != "")
+	return atRest && outranked(d, target, current)
+}
+
+// outranked reports whether there is a newer target that can go all the way. A rollback
+// gives way only when it cannot go back.
+func outranked(d *draft.Draft, target, current groupstate.LaunchSpec) bool {
 	if len(launchspec.Changes(target, current)) == 0 || staleChoice(d, target, current) {
 		return false
 	}
-	if d.State.Disrupting(groupstate.Outdated) {
-		return false
-	}
-	if run.IsRollback() && !halted(d) {
+	if d.State.Run.IsRollback() && !halted(d) {
 		return false
 	}
 	if notQuarantined(d, target).Stops() {

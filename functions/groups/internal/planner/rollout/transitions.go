@@ -61,6 +61,7 @@ func promote(d *draft.Draft, current groupstate.LaunchSpec) {
 	d.State.Unconfirmed = true
 	d.Note("promoting: new nodes get %s", launchspec.Describe(d.Build, run.Target, current))
 	run.Step = groupstate.Replace
+	beginTrial(d, d.Now)
 	switchTo(d, run.Target)
 }
 
@@ -83,8 +84,8 @@ func finishAtPromotion(d *draft.Draft) {
 // with one whose target is the last good templates.
 func beginRollback(d *draft.Draft, cause rollbackCause) {
 	lastGood := d.State.LastGood
-	if d.State.Run == nil {
-		// A finished rollout is being undone. The announcement names this run's images.
+	if !replacing(d) {
+		// A rollout that is over is being undone. The announcement names this run's images.
 		d.State.Run = &groupstate.Run{Target: d.State.Live}
 	}
 	if cause.holdTarget {
@@ -100,8 +101,9 @@ func beginRollback(d *draft.Draft, cause rollbackCause) {
 	d.State.ImageRequests = slices.DeleteFunc(d.State.ImageRequests, func(r groupstate.ImageRequest) bool {
 		return !slices.Contains(lastGood.Images(), r.Image)
 	})
+	d.State.Trial = nil
 	d.State.Run = &groupstate.Run{
-		Target: lastGood, Step: groupstate.Restore, Started: d.Now, RollbackCause: cause.message,
+		Target: lastGood, Step: groupstate.Restore, Started: d.Now, RollbackCause: cause.message, OverridesPause: d.State.Paused,
 		Downgrade: len(launchspec.Downgraded(d.Build, d.State.Live, lastGood)) > 0,
 	}
 	d.LookAgain(time.Second)
@@ -120,11 +122,15 @@ func restore(d *draft.Draft) {
 // abort ends the run, and keeps its target from starting again until somebody asks.
 func abort(d *draft.Draft, message string) {
 	d.State.AbortedID = d.State.Run.Target.ID()
+	if replacing(d) {
+		d.State.Trial = nil
+	}
 	end(d, events.RolloutAborted, message)
 }
 
-// Stop ends the run, if there is one, because the group can no longer have it.
+// Stop ends the run and the trial, if there are any, because the group can no longer have them.
 func Stop(d *draft.Draft, why string) {
+	d.State.Trial = nil
 	if d.State.Run != nil {
 		end(d, events.RolloutAborted, "stopped: "+why)
 	}

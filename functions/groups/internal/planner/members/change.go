@@ -1,0 +1,103 @@
+package members
+
+import (
+	"slices"
+
+	"github.com/nodedrover/drover/functions/groups/internal/facts"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/template/built"
+)
+
+// This file says which instances have the change that is on trial.
+
+// Tried returns the launch spec that a trial is about.
+func Tried(state *groupstate.State) groupstate.LaunchSpec {
+	if run := state.Run; run != nil && run.Step == groupstate.Replace {
+		return run.Target
+	}
+	return state.Live
+}
+
+// Change returns the tried templates whose nodes differ from the last good ones.
+func Change(state *groupstate.State) groupstate.LaunchSpec {
+	unchanged := func(t built.Template) bool { return launchspec.Launches(state.LastGood, t.Version) }
+	return groupstate.LaunchSpec{Templates: slices.DeleteFunc(slices.Clone(Tried(state).Templates), unchanged)}
+}
+
+// NewImages returns the images that the change brings.
+func NewImages(state *groupstate.State) []string {
+	before := state.LastGood.Images()
+	return slices.DeleteFunc(Change(state).Images(), func(id string) bool { return slices.Contains(before, id) })
+}
+
+// New returns the ids of the group's instances that have the change. With no trial there are none.
+func New(d *draft.Draft) map[string]bool {
+	ids := map[string]bool{}
+	if d.State.Trial == nil || d.Group == nil {
+		return ids
+	}
+	change := Change(d.State)
+	if change.IsZero() {
+		// The rollout replaces stragglers with what the rest of the group has.
+		change = Tried(d.State)
+	}
+	// Thousands of instances share a few templates, so each is judged once.
+	judged := map[asg.Ref]bool{}
+	for _, member := range d.Group.Members {
+		isNew, seen := judged[member.Template]
+		if !seen {
+			isNew = Runs(d, member, change)
+			judged[member.Template] = isNew
+		}
+		if isNew {
+			ids[member.ID] = true
+		}
+	}
+	return ids
+}
+
+// Untrusted returns the ids of the instances, in any group, on which a pod cannot show
+// how it does without the change: they have the same image, or a change of their own on trial.
+func Untrusted(d *draft.Draft) map[string]bool {
+	ids := New(d)
+	images := NewImages(d.State)
+	for _, peer := range Others(d) {
+		refs := map[asg.Ref]bool{}
+		for _, t := range slices.Concat(peer.State.Live.Templates, peer.State.LastGood.Templates) {
+			refs[t.Ref()] = slices.Contains(images, t.ImageID)
+		}
+		if peer.State.Trial != nil {
+			for _, t := range Change(&peer.State).Templates {
+				refs[t.Ref()] = true
+			}
+		}
+		for _, member := range peer.Group.Members {
+			if refs[member.Template] {
+				ids[member.ID] = true
+			}
+		}
+	}
+	return ids
+}
+
+// Others returns the cluster's other groups.
+func Others(d *draft.Draft) []*facts.Peer {
+	var others []*facts.Peer
+	for i := range d.Peers {
+		if d.Peers[i].Group.Name != d.Name {
+			others = append(others, &d.Peers[i])
+		}
+	}
+	return others
+}
+
+// SharingImage returns the other groups that launch an image which the change brings.
+func SharingImage(d *draft.Draft) []*facts.Peer {
+	images := NewImages(d.State)
+	return slices.DeleteFunc(Others(d), func(peer *facts.Peer) bool {
+		return !slices.ContainsFunc(peer.State.Live.Templates, func(t built.Template) bool { return slices.Contains(images, t.ImageID) })
+	})
+}

@@ -1,0 +1,272 @@
+package trial
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/groups/internal/census"
+	"github.com/nodedrover/drover/functions/groups/internal/facts"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/health"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/workloads"
+	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/workload"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// This file sends failing pods back to old nodes.
+
+const (
+	// fenceLife keeps the taint under a minute, with the time that it takes to come off.
+	fenceLife = 45 * time.Second
+	// lastCall is how late in that time a pod may still be sent, so that its replacement meets the taint.
+	lastCall = 25 * time.Second
+	// askEvery is the wait before a request to the lifecycle function is repeated.
+	askEvery = 10 * time.Second
+)
+
+// A failing workload has pods that fail on new nodes.
+type failing struct {
+	*workloads.Standing
+	// movable are those of the pods that have a place on a node without the change.
+	movable []*corev1.Pod
+}
+
+// sortFailing returns the failing workloads that an experiment can try on old nodes, and those that it cannot.
+func (w *watch) sortFailing() (movable []failing, uncompared []*workloads.Standing) {
+	all := slices.DeleteFunc(w.judge.Failing(), func(s *workloads.Standing) bool { return w.inHand(s.Record.Failure) })
+	var pods []*corev1.Pod
+	for _, s := range all {
+		if !w.triedInVain(s.Record.Failure) {
+			pods = append(pods, toSendBack(s)...)
+		}
+	}
+	fitting := map[workload.ID][]*corev1.Pod{}
+	for _, pod := range w.fitBack(pods) {
+		fitting[workload.Of(pod)] = append(fitting[workload.Of(pod)], pod)
+	}
+	for _, s := range all {
+		if len(fitting[s.ID]) > 0 {
+			movable = append(movable, failing{s, fitting[s.ID]})
+		} else {
+			uncompared = append(uncompared, s)
+		}
+	}
+	return movable, uncompared
+}
+
+// inHand reports whether this group's experiment has dealt with a workload, or another group's is at it.
+func (w *watch) inHand(failure groupstate.Failure) bool {
+	if failure.Experiment.IsZero() {
+		return false
+	}
+	isRunning := func(peer *facts.Peer) bool {
+		return peer.State.Trial != nil && peer.State.Trial.Experiment.Began.Equal(failure.Experiment)
+	}
+	return failure.Experiment.Equal(w.trial.Experiment.Began) || slices.ContainsFunc(members.Others(w.Draft), isRunning)
+}
+
+// triedInVain spares a workload whose pod could not be moved another taint for a while.
+func (w *watch) triedInVain(failure groupstate.Failure) bool {
+	return failure.Verdict == groupstate.NotMoved && w.Since(failure.Recalled) < w.judge.Timeout()
+}
+
+// fitBack returns the pods that have a place on a node without the change. The rollout's own
+// nodes count, since the experiment uncordons them.
+func (w *watch) fitBack(pods []*corev1.Pod) []*corev1.Pod {
+	if len(pods) == 0 {
+		return nil
+	}
+	return w.judge.Fitting(pods, func(node *corev1.Node) bool {
+		if !w.withoutChange(node) {
+			return false
+		}
+		return w.judge.Open(node) || (w.isWayBack(kube.InstanceID(node)) && health.ByItself(census.Unmarked(node)).None())
+	})
+}
+
+func (w *watch) isWayBack(instance string) bool {
+	disruption := w.State.DisruptionOf(instance)
+	if disruption == nil || disruption.Reason != groupstate.Outdated || disruption.Force {
+		return false
+	}
+	return disruption.Stage != groupstate.Terminating && !drain.StatusOf(w.nodes[instance]).Forced
+}
+
+// experiment starts one if there are pods to try, takes it a step further, and ends it. Its result stops while one runs.
+func (w *watch) experiment(movable []failing) result.Result {
+	e := &w.trial.Experiment
+	if paused := gate.NotPaused(w.Draft); paused.Stops() && len(movable) > 0 {
+		// A person who has paused may be looking at those very pods.
+		movable = nil
+		if e.Began.IsZero() {
+			return paused
+		}
+	}
+	if e.Began.IsZero() && len(movable) == 0 {
+		return result.GoOn()
+	}
+	if e.Began.IsZero() {
+		e.Began = w.Now
+		w.trial.Retry = groupstate.Retry{}
+	}
+	if len(movable) > 0 && e.Fence.IsZero() && !w.someFence() {
+		e.Fence = w.Now
+	}
+	if !e.Fence.IsZero() {
+		w.recall(movable)
+		w.sendBack()
+	}
+	if len(movable) == 0 && e.Fence.IsZero() && !slices.ContainsFunc(w.subjects(), awaitsVerdict) {
+		w.conclude()
+		return result.GoOn()
+	}
+	again := w.judge.Poll()
+	if !e.Fence.IsZero() || len(movable) > 0 {
+		again = draft.QuickPoll
+	}
+	return result.Wait(result.Experimenting, "pods fail on new nodes, and are being tried on old ones").LookAgain(again)
+}
+
+// someFence reports whether any group's taint may still be on. With two there might be no node left to try.
+func (w *watch) someFence() bool {
+	return w.State.Fenced || slices.ContainsFunc(members.Others(w.Draft), func(peer *facts.Peer) bool { return peer.State.Fenced })
+}
+
+// subjects returns the workloads of the running experiment.
+func (w *watch) subjects() []*workloads.Standing {
+	began := w.trial.Experiment.Began
+	var subjects []*workloads.Standing
+	for _, id := range w.judge.Recorded(func(record groupstate.Workload) bool { return record.Failure.Experiment.Equal(began) }) {
+		subjects = append(subjects, w.judge.Standing(id))
+	}
+	return subjects
+}
+
+func awaitsVerdict(s *workloads.Standing) bool { return s.Record.Failure.Verdict == "" }
+
+// recall records which workloads' pods go back while the taint is on.
+func (w *watch) recall(movable []failing) {
+	fence := w.trial.Experiment.Fence
+	for _, f := range movable {
+		if w.Since(fence) > lastCall || !w.judge.MayRecord(f.ID) {
+			return
+		}
+		record := w.judge.Reopened(f.Standing, f.movable[0])
+		if record.Failure.Verdict == groupstate.Recovered {
+			record.Strike = record.Failure
+		}
+		// A failure on another node than the last says the most.
+		pod := f.movable[max(slices.IndexFunc(f.movable, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != record.Strike.Node }), 0)]
+		record.Failure = groupstate.Failure{
+			Experiment: w.trial.Experiment.Began, Recalled: fence, Onset: cmp.Or(workload.LastCrash(pod), pod.CreationTimestamp.Time),
+			Pod: workloads.Name(pod), Revision: workload.Revision(pod), Symptom: workload.Symptom(pod),
+			Node: pod.Spec.NodeName, Instance: kube.InstanceID(w.judge.NodeOf(pod)),
+		}
+		w.judge.SetRecord(f.ID, record)
+		w.trial.Experiment.Asked = time.Time{}
+		w.noteRecall(f.Standing)
+	}
+}
+
+// noteRecall logs the first few workloads of a decision, as there may be thousands.
+func (w *watch) noteRecall(s *workloads.Standing) {
+	const shown = 5
+	if w.recalled < shown {
+		w.Note("%s: %s; moving it back to an old node", s.ID, describe(s.Record.Failure, "is"))
+	}
+	w.recalled++
+}
+
+func describe(failure groupstate.Failure, verb string) string {
+	return fmt.Sprintf("pod %s %s %s on new node %s", failure.Pod, verb, failure.Symptom, failure.Node)
+}
+
+// sendBack taints the nodes with the change, has the failing pods evicted, and ends the
+// taint once their replacements have found nodes.
+func (w *watch) sendBack() {
+	e := &w.trial.Experiment
+	var pods []*corev1.Pod
+	settled := true
+	for _, s := range w.subjects() {
+		if s.Record.Failure.Recalled.Equal(e.Fence) {
+			pods = append(pods, s.Failing...)
+			settled = settled && hasLanded(s)
+		}
+	}
+	if settled || w.Since(e.Fence) >= fenceLife {
+		e.Fence = time.Time{}
+		return
+	}
+	pods = w.fitBack(pods)
+	// A write that keeps failing must not keep the pods where they fail.
+	ready := w.raiseFence(pods) && !w.someCordoned()
+	overdue := w.Since(e.Fence) >= lastCall-askEvery
+	if (ready || overdue) && len(pods) > 0 && w.Since(e.Asked) >= askEvery {
+		e.Asked = w.Now
+		w.askToMove(pods, drain.Move{Reason: "it fails on a node with a change that is on trial", Failing: true, Until: e.Fence.Add(fenceLife - draft.QuickPoll)})
+	}
+}
+
+// toSendBack includes the recorded pod while it is ready between two crashes.
+func toSendBack(s *workloads.Standing) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(s.Pods), func(pod *corev1.Pod) bool {
+		return !isRecalled(pod, s.Record.Failure) && !slices.Contains(s.Failing, pod)
+	})
+}
+
+// isRecalled tells the pod from a replacement of the same name, as a StatefulSet makes.
+func isRecalled(pod *corev1.Pod, failure groupstate.Failure) bool {
+	return workloads.Name(pod) == failure.Pod && !workloads.CreatedSince(pod, failure.Recalled)
+}
+
+// hasLanded reports whether a workload's failing pod has gone, and every replacement has a node.
+func hasLanded(s *workloads.Standing) bool {
+	replaced := false
+	for _, pod := range s.Pods {
+		if isRecalled(pod, s.Record.Failure) {
+			return false
+		}
+		if workloads.CreatedSince(pod, s.Record.Failure.Recalled) {
+			if pod.Spec.NodeName == "" {
+				return false
+			}
+			replaced = true
+		}
+	}
+	return replaced
+}
+
+// someCordoned reports whether one of the rollout's nodes has yet to be put back to work.
+func (w *watch) someCordoned() bool {
+	return slices.ContainsFunc(w.State.Disruptions, func(disruption groupstate.Disruption) bool {
+		node := w.nodes[disruption.Instance]
+		return node != nil && w.isWayBack(disruption.Instance) && drain.StatusOf(node).Cordoned
+	})
+}
+
+// askToMove sends the lifecycle function one copy of the request for each of the pods' nodes.
+func (w *watch) askToMove(pods []*corev1.Pod, request drain.Move) {
+	byNode := map[string][]types.UID{}
+	for _, pod := range pods {
+		byNode[pod.Spec.NodeName] = append(byNode[pod.Spec.NodeName], pod.UID)
+	}
+	request.Group = w.Name
+	for _, node := range slices.Sorted(maps.Keys(byNode)) {
+		request.Node = node
+		request.Pods = byNode[node]
+		w.Do(action.Move{Move: request})
+	}
+}

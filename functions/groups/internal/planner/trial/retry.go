@@ -1,0 +1,119 @@
+package trial
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodedrover/drover/functions/groups/internal/planner/disruption"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/workloads"
+	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/podrules"
+	"github.com/nodedrover/drover/shared/kube/workload"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+)
+
+// This file gives a workload that has failed on one new node a second try on another, while
+// nothing else moves. So a bad image costs few workloads a second pod.
+
+// mostRetries is how many pods may move before the rollout goes on without an answer.
+// drover cannot choose where a pod lands.
+const mostRetries = 3
+
+// retry takes the retry a step further, if one is due. Its result stops until it is over.
+func (w *watch) retry() result.Result {
+	retry := &w.trial.Retry
+	if retry.Workload == "" {
+		return result.GoOn()
+	}
+	if paused := gate.NotPaused(w.Draft); paused.Stops() {
+		return paused
+	}
+	s := w.judge.Standing(workload.ID(retry.Workload))
+	if retry.Pods > 0 && w.provedSince(s, retry.Since) {
+		w.Note("%s works on another new node, so the change is not to blame", s.ID)
+		*retry = groupstate.Retry{}
+		return result.GoOn()
+	}
+	tooLong := w.Since(retry.Since) > w.judge.Timeout()+w.Spec.Rollout.JoinTimeout
+	rolling := w.State.Run != nil && w.State.Run.Step == groupstate.Replace
+	if tooLong || !rolling || !w.stepRetry(s) {
+		w.Note("no pod of %s could try another new node, so the rollout's next moves will show", s.ID)
+		*retry = groupstate.Retry{}
+		return result.GoOn()
+	}
+	return result.Wait(result.Retrying, "trying a pod of %s on another new node", s.ID).LookAgain(w.judge.Poll())
+}
+
+func (w *watch) provedSince(s *workloads.Standing, since time.Time) bool {
+	return slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
+		return w.judge.OnNewNode(pod) && workloads.CreatedSince(pod, since) && workload.Proved(pod, w.Now)
+	})
+}
+
+// stepRetry moves a pod when that is due. It reports false when none can be moved.
+func (w *watch) stepRetry(s *workloads.Standing) bool {
+	retry := &w.trial.Retry
+	chosen := slices.IndexFunc(s.Pods, func(pod *corev1.Pod) bool { return string(pod.UID) == s.Record.Retried })
+	if chosen >= 0 && w.Since(s.Record.Permitted) < workloads.RetryLife {
+		w.askForRetry(s.Pods[chosen], s.Record)
+		return true
+	}
+	if w.suspectTakesPods() || !w.judge.MayMoveOne(s) {
+		return true
+	}
+	if retry.Pods >= mostRetries {
+		return false
+	}
+	pod := w.chooseForRetry(s)
+	if pod == nil {
+		// The suspect's replacement may be on its way.
+		c, known := disruption.CapacityOf(w.Draft)
+		return !known || c.Short+c.Faulty > 0
+	}
+	w.judge.NoteMove(s, pod)
+	record := s.Record
+	record.Retried = string(pod.UID)
+	w.judge.SetRecord(s.ID, record)
+	retry.Pods++
+	retry.Since = w.Now
+	w.askForRetry(pod, record)
+	return true
+}
+
+// suspectTakesPods reports whether a pod could still land on the node where the last one failed.
+func (w *watch) suspectTakesPods() bool {
+	return slices.ContainsFunc(w.State.Disruptions, func(disruption groupstate.Disruption) bool {
+		node := w.nodes[disruption.Instance]
+		beingReplaced := disruption.Reason == groupstate.Suspect && !disruption.Parked && disruption.Stage != groupstate.Stuck
+		return beingReplaced && node != nil && !node.Spec.Unschedulable
+	})
+}
+
+// chooseForRetry returns a working pod on one of the group's old nodes that fits a new one, or nil.
+func (w *watch) chooseForRetry(s *workloads.Standing) *corev1.Pod {
+	openAndNew := func(node *corev1.Node) bool { return w.isNew[kube.InstanceID(node)] && w.judge.Open(node) }
+	for _, pod := range s.Pods {
+		node := w.judge.NodeOf(pod)
+		if node == nil || w.judge.OnNewNode(pod) || !workload.Up(pod, w.Now) || podrules.PodHold(pod, w.Now) != "" {
+			continue
+		}
+		_, own := w.Group.Member(kube.InstanceID(node))
+		if own && len(w.judge.Fitting([]*corev1.Pod{pod}, openAndNew)) > 0 {
+			return pod
+		}
+	}
+	return nil
+}
+
+func (w *watch) askForRetry(pod *corev1.Pod, record groupstate.Workload) {
+	retry := &w.trial.Retry
+	if w.Since(retry.Asked) >= askEvery {
+		retry.Asked = w.Now
+		w.askToMove([]*corev1.Pod{pod}, drain.Move{Reason: "it is to try a change on another new node", Until: record.Permitted.Add(workloads.RetryLife)})
+	}
+}

@@ -1,0 +1,158 @@
+// Package workloads keeps applications up while their nodes are drained. It decides which
+// pods may leave and whether they have a place to go, and says when their workloads are back.
+package workloads
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodedrover/drover/functions/groups/internal/census"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/health"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
+	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/workload"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+)
+
+// A Judge answers one decision's questions about workloads. What it grants goes in the draft's Claims.
+type Judge struct {
+	d      *draft.Draft
+	Census *census.Census
+	site   census.Site
+	byName map[string]*corev1.Node
+	// changed has the names of the group's nodes that run the change on trial.
+	changed map[string]bool
+	// leaving has the instances of every group that are out of service, or are about to be.
+	leaving   map[string]bool
+	standings map[workload.ID]*Standing
+}
+
+// NewJudge reports false when a fact that it needs is not known.
+func NewJudge(d *draft.Draft) (*Judge, bool) {
+	all, knowsPods := d.Read.Census()
+	nodes, knowsNodes := d.Read.Nodes()
+	volumes, knowsVolumes := d.Read.Volumes()
+	if !knowsPods || !knowsNodes || !knowsVolumes {
+		return nil, false
+	}
+	j := &Judge{d: d, Census: all, byName: map[string]*corev1.Node{}, changed: map[string]bool{}, standings: map[workload.ID]*Standing{}}
+	j.site = census.Site{Nodes: nodes, Volumes: volumes, Open: j.Open}
+	for _, node := range nodes {
+		j.byName[node.Name] = node
+	}
+	for id := range members.New(d) {
+		if node := nodes[id]; node != nil {
+			j.changed[node.Name] = true
+		}
+	}
+	return j, true
+}
+
+// NodeOf returns a pod's Node, or nil.
+func (j *Judge) NodeOf(pod *corev1.Pod) *corev1.Node { return j.byName[pod.Spec.NodeName] }
+
+// OnNewNode reports whether a pod is on one of the group's nodes that has the change.
+func (j *Judge) OnNewNode(pod *corev1.Pod) bool { return j.changed[pod.Spec.NodeName] }
+
+// Open reports whether a node offers room: it has nothing wrong, and is not on its way out.
+func (j *Judge) Open(node *corev1.Node) bool {
+	if j.leaving == nil {
+		j.leaving = leavingInstances(j.d)
+	}
+	return !j.leaving[kube.InstanceID(node)] && health.ByItself(node).None()
+}
+
+func leavingInstances(d *draft.Draft) map[string]bool {
+	ids := map[string]bool{}
+	add := func(disruptions []groupstate.Disruption) {
+		for _, disruption := range disruptions {
+			ids[disruption.Instance] = disruption.Stage != groupstate.Returning
+		}
+	}
+	for i := range d.Peers {
+		peer := &d.Peers[i]
+		for _, member := range peer.Group.Members {
+			if member.Leaving() {
+				ids[member.ID] = true
+			}
+		}
+		if peer.Group.Name != d.Name {
+			add(peer.State.Disruptions)
+		}
+	}
+	add(d.State.Disruptions)
+	return ids
+}
+
+// Timeout is how long a pod that was moved has to be ready again.
+func (j *Judge) Timeout() time.Duration {
+	if j.d.Spec == nil {
+		// A group that is being released has no manifest to give one.
+		return 15 * time.Minute
+	}
+	return j.d.Spec.Rollout.RecoveryTimeout
+}
+
+// Poll is the wait between looks at pods on the move. Each look lists every pod, so a
+// large cluster's API server is given longer.
+func (j *Judge) Poll() time.Duration {
+	const podsPerSecond = 2500
+	return max(10*time.Second, time.Duration(j.Census.Size()/podsPerSecond)*time.Second)
+}
+
+// Record returns what drover remembers of a workload, with this decision's changes.
+func (j *Judge) Record(id workload.ID) groupstate.Workload {
+	if record, claimed := j.d.Claims.Records[id]; claimed {
+		return record
+	}
+	return j.Census.Record(id)
+}
+
+// Recorded returns, in order, the workloads whose records match, with this decision's changes.
+func (j *Judge) Recorded(matches func(groupstate.Workload) bool) []workload.ID {
+	ids := slices.AppendSeq(j.Census.Recorded(matches), maps.Keys(j.d.Claims.Records))
+	slices.Sort(ids)
+	return slices.DeleteFunc(slices.Compact(ids), func(id workload.ID) bool {
+		record := j.Record(id)
+		return record.ID == "" || !matches(record)
+	})
+}
+
+// MayRecord reports whether the decision has room to change a workload's record. Each
+// costs a write, and they must all fit in one invocation.
+func (j *Judge) MayRecord(id workload.ID) bool {
+	_, claimed := j.d.Claims.Records[id]
+	return claimed || len(j.d.Claims.Records) < 5*draft.WritesAtOnce
+}
+
+// SetRecord changes a workload's record. A zero one deletes it.
+func (j *Judge) SetRecord(id workload.ID, record groupstate.Workload) {
+	if j.d.Claims.Records == nil {
+		j.d.Claims.Records = map[workload.ID]groupstate.Workload{}
+	}
+	j.d.Claims.Records[id] = record
+	j.d.State.MovedPods = true
+	if standing := j.standings[id]; standing != nil {
+		standing.Record = record
+	}
+}
+
+func (j *Judge) permitsOf(node *corev1.Node) drain.Permits {
+	if permits, claimed := j.d.Claims.Permits[node.Name]; claimed {
+		return permits
+	}
+	return j.Census.Permits(node)
+}
+
+// Name spells a pod as namespace/name.
+func Name(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
+
+// CreatedSince allows for creation times being in whole seconds.
+func CreatedSince(pod *corev1.Pod, t time.Time) bool {
+	return !pod.CreationTimestamp.Time.Before(t.Truncate(time.Second))
+}

@@ -1,0 +1,175 @@
+package workloads
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/workload"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+)
+
+// This file decides how many of a workload's pods may be on the move, and keeps its record.
+
+// RetryLife is how long a pod may be evicted from a node that is not being drained.
+const RetryLife = time.Minute
+
+// unlimited leaves room to subtract from.
+const unlimited = math.MaxInt32
+
+// leeway returns how many more of a workload's pods may leave now. It is negative when
+// more have permits than should. Budgeted says that a disruption budget covers the pod.
+func (j *Judge) leeway(s *Standing, budgeted, needsProof bool) int {
+	if s.Stalled != "" || len(s.Failing) > 0 || j.awaitsVerdict(s.Record) {
+		return -s.Leaving
+	}
+	if needsProof && s.ProvedOn == 0 {
+		if !s.Back() || j.starting(s) > 0 || j.inDoubt(s) {
+			return -s.Leaving
+		}
+		return 1 - s.Leaving
+	}
+	if budgeted {
+		return unlimited
+	}
+	if s.Whole {
+		return max(s.Now.Ready/4, 1) - j.starting(s) - s.Leaving
+	}
+	before := s.Record.Before
+	down := max(before.Ready-s.Now.Ready, before.Running-s.Now.Running)
+	return max(before.Ready/4, 1) - down - s.Leaving
+}
+
+// awaitsVerdict reports whether an experiment, of any group, is watching the workload.
+func (j *Judge) awaitsVerdict(record groupstate.Workload) bool {
+	failure := record.Failure
+	return !failure.Recalled.IsZero() && failure.Verdict == "" && j.d.Since(failure.Recalled) < j.Timeout()
+}
+
+// starting counts a small workload's pods that have only just been made, as after a spot
+// loss. Waiting a moment for them can keep its only ready pod up. A large one always has some.
+func (j *Judge) starting(s *Standing) int {
+	const (
+		small  = 8
+		moment = 2 * time.Minute
+	)
+	if s.Now.Pods >= small {
+		return 0
+	}
+	n := 0
+	for _, pod := range s.Pods {
+		young := j.d.Since(pod.CreationTimestamp.Time) < moment
+		if young && !workload.Up(pod, j.d.Now) && workload.Restarts(pod) == 0 && !j.mayBeEvicted(pod, s.Record) {
+			n++
+		}
+	}
+	return n
+}
+
+// inDoubt reports whether a pod on a new node has just crashed, though not yet often enough to be failing.
+func (j *Judge) inDoubt(s *Standing) bool {
+	return !excused(s.Record) && slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
+		restarts := workload.Restarts(pod)
+		crashed := restarts > 0 && restarts <= workload.LoopRestarts && !workload.Running(pod, j.d.Now)
+		return crashed && j.OnNewNode(pod) && s.trusted(pod) && !j.unreadyTooLong(pod)
+	})
+}
+
+// MayMoveOne reports whether the workload is at rest, so that one of its pods may try the change.
+func (j *Judge) MayMoveOne(s *Standing) bool {
+	return s.Back() && s.Leaving == 0 && !j.inDoubt(s) && j.leeway(s, false, false) > 0
+}
+
+// NoteMove records that a pod may leave. If its workload is whole, it is counted afresh.
+func (j *Judge) NoteMove(s *Standing, pod *corev1.Pod) {
+	record := s.Record
+	if s.Back() {
+		record.Began = j.d.Now
+		record.Unwell = j.unwell(s)
+		record.Controller = spell(controllerOf(pod))
+	}
+	if s.Whole {
+		record.Before = s.Now
+	}
+	if revision := workload.Revision(pod); s.readyRevisions[revision] {
+		record.Revision = revision
+	}
+	record.ID = string(s.ID)
+	record.Group = j.d.Name
+	record.Permitted = j.d.Now
+	record.Back = false
+	j.SetRecord(s.ID, record)
+}
+
+// Reopened returns the record of a workload whose failing pods are about to be sent back.
+// If it was taken for back, those pods are owed to it again.
+func (j *Judge) Reopened(s *Standing, failing *corev1.Pod) groupstate.Workload {
+	record := s.Record
+	if !s.moving() {
+		record.Began = j.d.Now
+		record.Controller = spell(controllerOf(failing))
+		record.Before = s.Now
+		record.Before.Ready += len(s.Failing)
+		record.Before.Running = max(record.Before.Running, record.Before.Ready)
+	}
+	record.ID = string(s.ID)
+	record.Group = j.d.Name
+	record.Revision = workload.Revision(failing)
+	record.Permitted = j.d.Now
+	record.Back = false
+	return record
+}
+
+// unwell reports whether some of a workload's pods fail for reasons that are not the change.
+func (j *Judge) unwell(s *Standing) bool {
+	return slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
+		crashing := !kube.PodReady(pod) && workload.Restarts(pod) > 0 && !workload.Running(pod, j.d.Now)
+		fails := crashing || (j.lost(pod) && !j.nodeIsDown(pod))
+		// A pod that was failing before it moved goes on failing on its new node.
+		return fails && (s.Record.Unwell || !j.OnNewNode(pod))
+	})
+}
+
+// NoteReturns marks the group's workloads that are back, so that a later failure of their
+// own is not taken for the result of a move.
+func (j *Judge) NoteReturns() {
+	open := func(record groupstate.Workload) bool { return record.Group == j.d.Name && !record.Back }
+	for _, id := range j.Census.Recorded(open) {
+		_, changed := j.d.Claims.Records[id]
+		s := j.Standing(id)
+		if !changed && s.Back() && s.Leaving == 0 && j.MayRecord(id) {
+			record := s.Record
+			record.Back = true
+			j.SetRecord(id, record)
+		}
+	}
+}
+
+// Forget deletes the group's records once its work is over. That of a workload which is
+// not back stays, so that later work takes no more of its pods.
+func Forget(d *draft.Draft) result.Result {
+	state := d.State
+	if !state.MovedPods || state.Trial != nil || state.Run != nil || state.Unwind != nil || len(state.Disruptions) > 0 {
+		return result.GoOn()
+	}
+	j, known := NewJudge(d)
+	if !known {
+		return result.Unread()
+	}
+	someLeft := false
+	for _, id := range j.Census.Recorded(func(record groupstate.Workload) bool { return record.Group == d.Name }) {
+		s := j.Standing(id)
+		if s.Back() && j.MayRecord(id) {
+			j.SetRecord(id, groupstate.Workload{})
+			continue
+		}
+		someLeft = someLeft || s.Stalled == ""
+	}
+	state.MovedPods = someLeft
+	return result.GoOn()
+}

@@ -1,0 +1,157 @@
+package workloads
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/groups/internal/census"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/podrules"
+	"github.com/nodedrover/drover/shared/kube/workload"
+)
+
+const (
+	// permitLife outlasts the minute between two looks at a drain that a budget blocks.
+	permitLife  = 2 * time.Minute
+	renewWithin = 75 * time.Second
+)
+
+// Terms are what sets one drain apart from the usual.
+type Terms struct {
+	// Force is a person's --force. Pods then need no place, and one that does not come back holds no other up.
+	Force bool
+	// InPlace is set when there is no replacement yet, so that pods may have to wait for it.
+	InPlace bool
+	// NeedsProof is set when the pods are likely to land on nodes whose change is on trial.
+	NeedsProof bool
+	// Timeout is how long the drain has after each new permit.
+	Timeout time.Duration
+}
+
+// A Turn says what a node's pods wait for.
+type Turn struct {
+	// Waiting is the first pod that has no permit, or nil.
+	Waiting *corev1.Pod
+	// Cornered is set when that is all that is left, and its pods have no place until their own node has gone.
+	Cornered census.Misfit
+}
+
+// Permit decides which of a draining node's pods may be evicted now.
+func (j *Judge) Permit(node *corev1.Node, terms Terms) Turn {
+	g := &grant{Judge: j, node: node, terms: terms, permits: j.permitsOf(node)}
+	g.permits.Pods = slices.Clone(g.permits.Pods)
+	g.permits.Left = slices.Clone(g.permits.Left)
+	var turn Turn
+	var cornered []census.Misfit
+	due := j.due(node)
+	for _, pod := range due {
+		s := j.Standing(workload.Of(pod))
+		if misfit := g.placeNow(s, pod); misfit.Pod != nil {
+			cornered = append(cornered, misfit)
+		} else if !g.decide(s, pod, g.hasLeeway(s, pod)) && turn.Waiting == nil {
+			turn.Waiting = pod
+		}
+	}
+	if len(cornered) > 0 && !g.lastTogether(cornered) {
+		turn.Waiting = cornered[0].Pod
+		if len(cornered) == len(due) {
+			turn.Cornered = cornered[0]
+		}
+	}
+	g.write()
+	return turn
+}
+
+// due returns the node's pods that want a permit now. The lifecycle function evicts critical
+// pods last, and a permit that waits unused would hold up their workloads' other pods.
+func (j *Judge) due(node *corev1.Node) []*corev1.Pod {
+	var ordinary, critical []*corev1.Pod
+	for _, pod := range j.Census.On(node.Name) {
+		switch {
+		case workload.Of(pod) == "" || pod.DeletionTimestamp != nil:
+		case podrules.Critical(pod):
+			critical = append(critical, pod)
+		default:
+			ordinary = append(ordinary, pod)
+		}
+	}
+	if len(ordinary) > 0 {
+		return ordinary
+	}
+	return critical
+}
+
+// A grant is one node's permits, while they are being decided.
+type grant struct {
+	*Judge
+	node    *corev1.Node
+	terms   Terms
+	permits drain.Permits
+	// changed is set when the permits need writing, and fresh when a pod has its first.
+	changed, fresh bool
+}
+
+func (g *grant) hasLeeway(s *Standing, pod *corev1.Pod) bool {
+	if g.lost(pod) {
+		return true
+	}
+	if g.terms.Force && (s.Stalled != "" || slices.ContainsFunc(s.laggards, workload.Unschedulable)) {
+		return true
+	}
+	leeway := g.leeway(s, len(g.Census.Budgets(pod)) > 0, g.terms.NeedsProof)
+	if g.mayBeEvicted(pod, s.Record) {
+		return leeway >= 0 // It is among those that are leaving already.
+	}
+	return leeway > 0
+}
+
+// decide gives, renews or withdraws a pod's permit, and reports whether it has one.
+func (g *grant) decide(s *Standing, pod *corev1.Pod, allowed bool) bool {
+	now := g.d.Now
+	until := g.permits.Until(pod)
+	if !allowed {
+		if until.After(now) {
+			g.set(pod, now)
+		}
+		return false
+	}
+	if until.Sub(now) > renewWithin || !g.MayRecord(s.ID) {
+		return until.After(now)
+	}
+	if !g.mayBeEvicted(pod, s.Record) && !g.lost(pod) {
+		s.Leaving++
+	}
+	g.fresh = g.fresh || until.IsZero()
+	g.NoteMove(s, pod)
+	g.set(pod, now.Add(permitLife))
+	if !slices.Contains(g.permits.Left, s.ID) {
+		g.permits.Left = append(g.permits.Left, s.ID)
+	}
+	return true
+}
+
+func (g *grant) set(pod *corev1.Pod, until time.Time) {
+	others := slices.DeleteFunc(g.permits.Pods, func(permit drain.Permit) bool { return permit.Pod == pod.UID })
+	g.permits.Pods = append(others, drain.Permit{Pod: pod.UID, Until: until.UTC()})
+	g.changed = true
+	// The pods after this one must see it.
+	claims := &g.d.Claims
+	if claims.Permits == nil {
+		claims.Permits = map[string]drain.Permits{}
+	}
+	claims.Permits[g.node.Name] = g.permits
+}
+
+func (g *grant) write() {
+	if !g.changed {
+		return
+	}
+	permit := action.Permit{Node: g.node, Permits: g.permits}
+	if g.fresh {
+		permit.Deadline = g.d.Now.Add(g.terms.Timeout)
+	}
+	g.d.Do(permit)
+}

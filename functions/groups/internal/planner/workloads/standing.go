@@ -1,0 +1,234 @@
+package workloads
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nodedrover/drover/functions/groups/internal/facts"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/workload"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+)
+
+// A Standing is how one workload is doing, beside how it did before drover moved its pods.
+type Standing struct {
+	ID     workload.ID
+	Record groupstate.Workload
+	// Pods leaves out those that are terminating.
+	Pods []*corev1.Pod
+	Now  groupstate.Headcount
+
+	// Whole is set when it has as many ready pods as before, or none that is missing or newly unready.
+	Whole bool
+	// Stalled says why it is not Whole, once it has had its time.
+	Stalled string
+	// Leaving counts the pods that have a permit, and are still there.
+	Leaving int
+	// ProvedOn counts the new nodes on which one of its pods has proved the change.
+	ProvedOn int
+	// Failing are its pods whose failures on new nodes may be the change's doing.
+	Failing []*corev1.Pod
+
+	// onProbation is set while a pod that has moved to a new node has yet to last there.
+	onProbation bool
+	// laggards are the pods that are newly unready.
+	laggards []*corev1.Pod
+	// readyRevisions are those that have a pod up now.
+	readyRevisions map[string]bool
+}
+
+// Back reports whether the last pods to move are back, and have lasted.
+func (s *Standing) Back() bool { return s.Whole && !s.onProbation }
+
+// moving reports whether some of its pods have been allowed to leave since it was last back.
+func (s *Standing) moving() bool { return s.Record.ID != "" && !s.Record.Back }
+
+// Standing judges a workload from its pods, wherever they are.
+func (j *Judge) Standing(id workload.ID) *Standing {
+	if standing := j.standings[id]; standing != nil {
+		return standing
+	}
+	s := &Standing{ID: id, Record: j.Record(id), readyRevisions: map[string]bool{}}
+	j.standings[id] = s
+	j.count(s)
+	j.compareWithBefore(s)
+	s.Failing = j.failing(s)
+	return s
+}
+
+func (j *Judge) count(s *Standing) {
+	provedOn := map[string]bool{}
+	for _, pod := range j.Census.Of(s.ID) {
+		if pod.DeletionTimestamp != nil {
+			continue
+		}
+		s.Pods = append(s.Pods, pod)
+		s.Now.Pods++
+		if workload.Running(pod, j.d.Now) && !j.nodeIsDown(pod) {
+			s.Now.Running++
+		}
+		if workload.Up(pod, j.d.Now) {
+			s.Now.Ready++
+			s.readyRevisions[workload.Revision(pod)] = true
+		}
+		if j.OnNewNode(pod) && workload.Proved(pod, j.d.Now) {
+			provedOn[pod.Spec.NodeName] = true
+		}
+		if j.mayBeEvicted(pod, s.Record) && !j.lost(pod) {
+			s.Leaving++
+		}
+	}
+	s.ProvedOn = len(provedOn)
+}
+
+func (j *Judge) nodeIsDown(pod *corev1.Pod) bool {
+	node := j.NodeOf(pod)
+	return node != nil && !kube.Ready(node)
+}
+
+// lost reports whether a pod does no work and is not about to, so that moving it costs its workload nothing.
+func (j *Judge) lost(pod *corev1.Pod) bool {
+	if kube.PodReady(pod) {
+		return false
+	}
+	neverStarts := workload.RunningFor(pod, j.d.Now) < 0 && j.unreadyTooLong(pod)
+	return neverStarts || workload.CrashLooping(pod) || workload.CannotPull(pod) || j.nodeIsDown(pod)
+}
+
+func (j *Judge) unreadyTooLong(pod *corev1.Pod) bool {
+	return !kube.PodReady(pod) && j.d.Since(workload.ReadinessChanged(pod)) > j.Timeout()
+}
+
+// mayBeEvicted reports whether a pod has a permit, or had one so lately that its eviction may not show yet.
+func (j *Judge) mayBeEvicted(pod *corev1.Pod, record groupstate.Workload) bool {
+	if record.Retried != "" && record.Retried == string(pod.UID) && j.d.Since(record.Permitted) < RetryLife+draft.ReadLag {
+		return true
+	}
+	node := j.NodeOf(pod)
+	return node != nil && j.d.MayLag(j.permitsOf(node).Until(pod))
+}
+
+func (j *Judge) compareWithBefore(s *Standing) {
+	if !s.moving() {
+		s.Whole = true
+		return
+	}
+	before := s.Record.Before
+	enoughReady := s.Now.Ready >= before.Ready
+	for _, pod := range s.Pods {
+		if workload.Proved(pod, j.d.Now) || s.ofOwnersRelease(pod) {
+			continue
+		}
+		moved := CreatedSince(pod, s.Record.Began)
+		running := workload.RunningFor(pod, j.d.Now)
+		if moved && j.OnNewNode(pod) && running >= 0 && (running < workload.ProofTime || kube.PodReady(pod)) {
+			s.onProbation = true
+		}
+		// With as many ready as before, a pod that runs and is not ready stands by for a leader.
+		standsBy := enoughReady && workload.Running(pod, j.d.Now)
+		newly := moved || workload.ReadinessChanged(pod).After(s.Record.Began)
+		if newly && !standsBy && !workload.Up(pod, j.d.Now) {
+			s.laggards = append(s.laggards, pod)
+		}
+	}
+	asBefore := enoughReady && s.Now.Running >= before.Running
+	s.Whole = asBefore || (len(s.laggards) == 0 && !j.lacksPods(s))
+	if !s.Whole {
+		s.Stalled = j.whyStalled(s)
+	}
+}
+
+// trusted reports whether a pod's revision has been ready somewhere.
+func (s *Standing) trusted(pod *corev1.Pod) bool {
+	revision := workload.Revision(pod)
+	return s.readyRevisions[revision] || (s.Record.Revision != "" && revision == s.Record.Revision)
+}
+
+// ofOwnersRelease reports whether a pod belongs to a release that has never been ready. Only
+// a ReplicaSet's can be set aside like that: it replaces an evicted pod in that pod's own
+// revision, where a StatefulSet may bring it back in the new one.
+func (s *Standing) ofOwnersRelease(pod *corev1.Pod) bool {
+	return !s.trusted(pod) && controllerOf(pod).Kind == "ReplicaSet" && spell(controllerOf(pod)) != s.Record.Controller
+}
+
+func controllerOf(pod *corev1.Pod) facts.Controller {
+	owner := metav1.GetControllerOfNoCopy(pod) // Every pod of a workload has one.
+	return facts.Controller{Namespace: pod.Namespace, Kind: owner.Kind, Name: owner.Name}
+}
+
+func spell(controller facts.Controller) string { return controller.Kind + "/" + controller.Name }
+
+// lacksPods tells a pod that has not been made again from one that its owner scaled away.
+// Only a controller knows that, so this is the one question that is not put to the pods.
+func (j *Judge) lacksPods(s *Standing) bool {
+	have := map[facts.Controller]int{}
+	counted := 0
+	for _, pod := range s.Pods {
+		if !s.ofOwnersRelease(pod) {
+			have[controllerOf(pod)]++
+			counted++
+		}
+	}
+	if counted >= s.Record.Before.Pods {
+		return false
+	}
+	first := facts.Controller{}
+	first.Namespace, _, _ = strings.Cut(string(s.ID), "/")
+	first.Kind, first.Name, _ = strings.Cut(s.Record.Controller, "/")
+	if first.Kind != "ReplicaSet" && first.Kind != "StatefulSet" {
+		deleted := counted == 0 && j.d.Since(s.Record.Permitted) > j.Timeout()
+		return !deleted && !j.d.State.Resumed.After(s.Record.Permitted)
+	}
+	have[first] += 0
+	lacks := false
+	for _, controller := range sortedControllers(have) {
+		wanted, known := j.d.Read.Replicas(controller)
+		lacks = lacks || !known || have[controller] < wanted
+	}
+	return lacks
+}
+
+func sortedControllers(counts map[facts.Controller]int) []facts.Controller {
+	var controllers []facts.Controller
+	for controller := range counts {
+		controllers = append(controllers, controller)
+	}
+	slices.SortFunc(controllers, func(a, b facts.Controller) int { return strings.Compare(a.Name, b.Name) })
+	return controllers
+}
+
+func (j *Judge) whyStalled(s *Standing) string {
+	for _, pod := range s.laggards {
+		// A pod with no readiness probe is ready between its crashes.
+		keepsRestarting := CreatedSince(pod, s.Record.Began) && workload.Restarts(pod) >= workload.LoopRestarts
+		if keepsRestarting || workload.CrashLooping(pod) || j.unreadyTooLong(pod) {
+			// The symptom is left out, since a blocker that changes with each restart is logged each time.
+			return fmt.Sprintf("%s is not back since one of its pods moved: pod %s is not ready", s.ID, Name(pod))
+		}
+	}
+	if len(s.laggards) == 0 && s.Leaving == 0 && j.d.Since(s.Record.Permitted) > j.Timeout() {
+		return fmt.Sprintf("%s is not back since one of its pods moved: it has %d pods, and had %d", s.ID, s.Now.Pods, s.Record.Before.Pods)
+	}
+	return ""
+}
+
+// stranded returns a pod that was moved and has found no node, or nil.
+func (j *Judge) stranded(s *Standing) *corev1.Pod {
+	// A node that has been terminated counts in a topology spread for another minute or so.
+	const patience = 2 * time.Minute
+	if s.Whole {
+		return nil
+	}
+	for _, pod := range s.laggards {
+		if workload.Unschedulable(pod) && j.d.Since(pod.CreationTimestamp.Time) > patience {
+			return pod
+		}
+	}
+	return nil
+}
