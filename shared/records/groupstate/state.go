@@ -86,6 +86,8 @@ type State struct {
 	Evacuations []Evacuation `json:"evacuations,omitzero"`
 	Swaps       []Swap       `json:"swaps,omitzero"`
 	Unwind      *Unwind      `json:"unwind,omitzero"`
+	// OwedMax is set while the maximum is above the owner's, after an unwind has ended.
+	OwedMax OwedMax `json:"owedMax,omitzero"`
 	// Marked is set while a Node may carry a taint, annotation or drain of drover's.
 	Marked bool `json:"marked,omitzero"`
 	// Fenced is set while a Node of any group may carry the taint of this group's experiment.

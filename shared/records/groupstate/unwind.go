@@ -30,6 +30,15 @@ type Unwind struct {
 	Stalled Stopwatch `json:"stalled,omitzero"`
 }
 
+// An OwedMax is a maximum size that an unwind could not restore, because the group had to
+// keep more nodes than that.
+type OwedMax struct {
+	Owners int32 `json:"owners"`
+	Raised int32 `json:"raised"`
+	// Tried is when the last unwind ended.
+	Tried time.Time `json:"tried"`
+}
+
 // Surplus is how much of desired capacity an unwind has added, and means to take away.
 func (s State) Surplus() int32 {
 	if s.Unwind == nil {
