@@ -50,10 +50,13 @@ func (s State) Surplus() int32 {
 // MayGrowTo returns the size up to which the group may be grown. That is its maximum,
 // unless drover has raised that above the owner's.
 func (s State) MayGrowTo(group *asg.Group) int32 {
-	if s.Unwind == nil || s.Unwind.RaisedMax == 0 {
-		return group.Max
+	switch {
+	case s.Unwind != nil && s.Unwind.RaisedMax != 0:
+		return min(group.Max, s.Unwind.OwnerMax)
+	case s.OwedMax.Raised != 0:
+		return min(group.Max, s.OwedMax.Owners)
 	}
-	return min(group.Max, s.Unwind.OwnerMax)
+	return group.Max
 }
 
 // A CapacityChange is a call that moves desired capacity by up to Delta. Delta is zero

@@ -91,6 +91,11 @@ func TestTheMaximumIsNotLoweredOntoASurplusThatStays(t *testing.T) {
 	w.Run(10 * time.Minute)
 	w.wantSizes(4, 4)
 	w.want(slices.Equal(nodes, w.web().Members(inService)), "a node has gone")
+	for _, budget := range w.Kube.List(k8s.Budgets, "") {
+		w.Kube.Remove(k8s.Budgets, budget.GetNamespace(), budget.GetName())
+	}
+	w.Run(70 * time.Minute)
+	w.wantSizes(3, 3)
 }
 
 func TestASurplusHoldsUpNoRelease(t *testing.T) {

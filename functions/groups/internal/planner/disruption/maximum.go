@@ -2,6 +2,7 @@ package disruption
 
 import (
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
@@ -71,4 +72,45 @@ func restoreMax(d *draft.Draft, u *groupstate.Unwind) result.Result {
 
 func exceedsOwnersMax(d *draft.Draft, u *groupstate.Unwind) bool {
 	return u.RaisedMax != 0 && d.Group.Desired > u.OwnerMax
+}
+
+// MaxOwed is the code of a group whose maximum is still above its owner's.
+const MaxOwed result.Code = "MaxOwed"
+
+// forgetOverruledMax drops the debt once the owner has set a maximum again.
+func forgetOverruledMax(d *draft.Draft) {
+	owed := d.State.OwedMax
+	if maxSize(d.Group) != owed.Raised && !d.MayLag(owed.Tried) {
+		d.State.OwedMax = groupstate.OwedMax{}
+	}
+}
+
+// owedMaxIsDue reports whether another unwind should try to restore the maximum: at once
+// when the group has shrunk, and otherwise every hour, when it has no other work.
+func owedMaxIsDue(d *draft.Draft) bool {
+	state := d.State
+	if state.OwedMax.Raised == 0 || len(state.Disruptions) > 0 || d.MayLag(state.OwedMax.Tried) {
+		return false
+	}
+	if d.Group.Desired <= state.OwedMax.Owners {
+		return true
+	}
+	idle := d.Spec != nil && state.Run == nil && !state.Paused
+	return idle && d.Since(state.OwedMax.Tried) >= time.Hour
+}
+
+// takeUpOwedMax hands the debt to a new unwind, whose surplus is all that is above the owner's figure.
+func takeUpOwedMax(d *draft.Draft, u *groupstate.Unwind) {
+	u.OwnerMax = d.State.OwedMax.Owners
+	u.RaisedMax = d.State.OwedMax.Raised
+	acceptOwnersFigure(u, d.Group.Desired)
+	d.State.OwedMax = groupstate.OwedMax{}
+}
+
+func reportOwedMax(d *draft.Draft) result.Result {
+	owed := d.State.OwedMax
+	if owed.Raised == 0 {
+		return result.GoOn()
+	}
+	return result.Wait(MaxOwed, "the maximum is %d, and goes back to %d once a node can be drained; that is tried every hour", owed.Raised, owed.Owners)
 }

@@ -26,10 +26,12 @@ import (
 func Unwind(d *draft.Draft) result.Result {
 	inStandby, all := sortReturning(d)
 	if d.State.Unwind == nil {
-		if len(inStandby) == 0 {
-			return all
+		forgetOverruledMax(d)
+		if len(inStandby) == 0 && !owedMaxIsDue(d) {
+			return all.And(reportOwedMax(d))
 		}
 		d.State.Unwind = &groupstate.Unwind{ExpectedDesired: d.Group.Desired}
+		takeUpOwedMax(d, d.State.Unwind)
 		cancelRemovals(d, "the group's capacity is being restored")
 	}
 	d.LookAgain(draft.QuickPoll)
@@ -57,6 +59,9 @@ func stepUnwind(d *draft.Draft, u *groupstate.Unwind, inStandby []asg.Member) re
 		return r
 	}
 	d.State.Unwind = nil
+	if exceedsOwnersMax(d, u) {
+		d.State.OwedMax = groupstate.OwedMax{Owners: u.OwnerMax, Raised: maxSize(d.Group), Tried: d.Now}
+	}
 	d.Note("%s", describeEnd(d, u))
 	return result.GoOn()
 }

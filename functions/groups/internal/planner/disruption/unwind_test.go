@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/disruption"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -330,5 +331,28 @@ func TestResizingDuringAnUnwind(t *testing.T) {
 			replaced(w, "i-1", groupstate.Returning)
 			w.Ask(intent.Intent{Kind: intent.Resize, From: 3, Desired: 5})
 		}},
+	})
+}
+
+func TestAMaximumThatIsStillOwed(t *testing.T) {
+	owed := func(since time.Duration, more ...func(*world)) func(*world) {
+		return func(w *world) {
+			w.SetMax(3)
+			w.Stored.OwedMax = groupstate.OwedMax{Owners: 2, Raised: 3, Tried: w.Ago(since)}
+			for _, change := range more {
+				change(w)
+			}
+		}
+	}
+	shrunk := func(w *world) {
+		w.Remove("i-3")
+		w.Group.Desired = 2
+	}
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "is shown", Code: disruption.MaxOwed, Given: owed(time.Minute)},
+		{Name: "is tried again after an hour", Want: "i-1 draining; Drain i-1", Given: owed(time.Hour)},
+		{Name: "but not during a pause", Code: disruption.MaxOwed, Given: owed(time.Hour, func(w *world) { w.Stored.Paused = true })},
+		{Name: "is restored once the group has shrunk", Want: "Update {Max:2}", Given: owed(time.Minute, shrunk)},
+		{Name: "gives way to the owner's new one", Given: owed(time.Hour, func(w *world) { w.SetMax(8) })},
 	})
 }
