@@ -3,6 +3,7 @@ package fleettest_test
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -110,4 +111,24 @@ func TestAGroupWhoseCanariesAlwaysFailHoldsNoImageBackForLong(t *testing.T) {
 	w.Run(time.Hour)
 	_, condemned := w.quarantined().Image(image)
 	w.want(!condemned && broken.Templates()[0].Image == old, "got %+v, and api launches %s", w.quarantined(), broken.Templates()[0].Image)
+}
+
+func TestAGroupThatIsPartWayHoldsStillAfterAnothersRollback(t *testing.T) {
+	w := start(t, group("api", quick), web("rollout: {bake: 1m, batch: 1}", "size: {min: 0, max: 20, desired: 12}"))
+	old := w.first().Image
+	image := w.release(false)
+	onImage := func() int {
+		return len(slices.DeleteFunc(w.Group("web").Members(), func(m *autoscaling.Member) bool { return m.Image != image }))
+	}
+	w.await(2*time.Hour, "both groups to be under way", func() bool { return onImage() > 0 && w.Group("api").Templates()[0].Image == image })
+	w.ask(intent.Intent{Kind: intent.Rollback, Group: w.Group("api").Name})
+	w.awaitGroupOn("api", old)
+	w.Run(20 * time.Minute)
+	reached := onImage()
+	w.Run(time.Hour)
+	record := w.recordOf("web")
+	w.want(reached > 0 && reached < 12 && onImage() == reached, "web had %d new nodes, and then %d", reached, onImage())
+	w.want(record.Blocker == "" && strings.Contains(record.Next, "holding still"), "web's next step is %q, and its blocker %q", record.Next, record.Blocker)
+	w.ask(intent.Intent{Kind: intent.Roll, Group: w.Group("web").Name})
+	w.awaitGroupOn("web", image)
 }

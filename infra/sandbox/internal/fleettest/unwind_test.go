@@ -109,3 +109,13 @@ func TestASurplusHoldsUpNoRelease(t *testing.T) {
 	w.want(took < 15*time.Minute && len(released.Hooks()) == 0, "the release took %s, and left %d hooks", took, len(released.Hooks()))
 	w.want(!slices.ContainsFunc(released.Members(), cordoned), "a node is still cordoned")
 }
+
+func TestAnotherNodeGoesWhenTheSurplusOneCannot(t *testing.T) {
+	w := start(t, web(quick))
+	w.abortWithPinnedNodes()
+	free := w.first()
+	w.Kube.Remove(k8s.Budgets, "default", "ledger-"+free.ID)
+	w.awaitEndOfUnwind(12 * time.Minute)
+	w.wantSizes(3, 10)
+	w.want(free.Phase != inService, "the node with no budget is still in service")
+}
