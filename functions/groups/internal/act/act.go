@@ -90,7 +90,7 @@ func (a *Actor) do(ctx context.Context, name string, g *asg.Group, planned actio
 	case action.Mark:
 		return a.patch(ctx, planned.Node, planned.Marks.Apply)
 	case action.IsolateCanary:
-		return a.patch(ctx, planned.Node, planned.Apply)
+		return a.isolate(ctx, name, planned)
 	case action.Permit:
 		return a.patch(ctx, planned.Node, planned.Apply)
 	case action.Fence:

@@ -12,7 +12,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/smithy-go"
 
+	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/platform/awserr"
 )
 
@@ -80,6 +82,15 @@ func fleetRequest(l action.LaunchCanary) *ec2.CreateFleetInput {
 		}},
 		TagSpecifications: []types.TagSpecification{{ResourceType: types.ResourceTypeInstance, Tags: tags}},
 	}
+}
+
+// isolate also tells the labeler, whose next sweep would otherwise find the canary.
+func (a *Actor) isolate(ctx context.Context, group string, planned action.IsolateCanary) error {
+	if err := a.patch(ctx, planned.Node, planned.Apply); err != nil {
+		return err
+	}
+	isolated := events.CanaryIsolated{Cluster: a.env.Cluster(), Group: group, Instance: kube.InstanceID(planned.Node), Node: planned.Node.Name}
+	return events.Publish(ctx, a.bus, isolated)
 }
 
 func (a *Actor) discard(ctx context.Context, id string) error {

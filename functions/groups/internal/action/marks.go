@@ -108,18 +108,6 @@ func (m Marks) applyScaleDown(node *corev1.Node) {
 // Shielded reports whether autoscalers will leave the Node alone, whoever asked them to.
 func Shielded(node *corev1.Node) bool { return node.Annotations[autoscale.ScaleDownDisabled] == "true" }
 
-// Apply isolates the Node. Nothing undoes that, because the Node goes with its instance.
-func (IsolateCanary) Apply(node *corev1.Node) {
-	node.Spec.Unschedulable = true
-	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, "true")
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, autoscale.ScaleDownDisabled, "true")
-}
-
-// Isolated reports whether IsolateCanary has been applied to the Node.
-func Isolated(node *corev1.Node) bool {
-	return node.Spec.Unschedulable && node.Labels[corev1.LabelNodeExcludeBalancers] == "true" && Shielded(node)
-}
-
 func hasTaint(node *corev1.Node, key string) bool {
 	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
 }

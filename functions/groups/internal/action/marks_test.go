@@ -69,12 +69,14 @@ func TestTheScalersMarkStaysOnlyWhileItRuns(t *testing.T) {
 	}
 }
 
-func TestACanaryIsIsolatedOnlyWithAllThreeMarks(t *testing.T) {
+func TestACanaryIsIsolatedOnlyWithAllItsMarks(t *testing.T) {
 	for name, undo := range map[string]func(*corev1.Node){
-		"":           func(*corev1.Node) {},
-		"cordon":     func(n *corev1.Node) { n.Spec.Unschedulable = false },
-		"label":      func(n *corev1.Node) { n.Labels = nil },
-		"annotation": func(n *corev1.Node) { n.Annotations = nil },
+		"":                   func(*corev1.Node) {},
+		"cordon":             func(n *corev1.Node) { n.Spec.Unschedulable = false },
+		"label":              func(n *corev1.Node) { n.Labels = nil },
+		"annotation":         func(n *corev1.Node) { n.Annotations = nil },
+		"hostname taken off": func(n *corev1.Node) { n.Labels[corev1.LabelHostname] = "canary" },
+		"taint taken off":    func(n *corev1.Node) { n.Spec.Taints = []corev1.Taint{{Key: "drover/canary"}} },
 	} {
 		node := &corev1.Node{}
 		IsolateCanary{}.Apply(node)

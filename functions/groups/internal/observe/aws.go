@@ -81,7 +81,7 @@ func (o *Observer) disrupted(ctx context.Context, snapshots []*facts.Snapshot) {
 }
 
 func (o *Observer) canaries(ctx context.Context) ([]facts.Instance, error) {
-	found, err := instance.Tagged(ctx, o.ec2, map[string]string{names.TagCluster: o.env.Cluster(), names.TagCanary: ""})
+	found, err := instance.Canaries(ctx, o.ec2, o.env.Cluster())
 	return summarize(found), err
 }
 

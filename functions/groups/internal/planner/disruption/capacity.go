@@ -112,7 +112,7 @@ func AwaitCapacity(d *draft.Draft, c Capacity, since time.Time) result.Result {
 	waiting := result.Wait(result.CapacityShort, "waiting for the group to have its desired capacity Ready")
 	if d.Since(since) >= draft.BlockAfter && d.Group.Launched() < d.Group.Desired {
 		if failure, _ := d.Read.LaunchFailure(); failure.At.After(since) {
-			return waiting.And(result.Block(result.CannotLaunch, "Auto Scaling cannot launch: %s", failure.Message))
+			return waiting.And(result.Block(result.CannotLaunch, "Auto Scaling cannot launch: %s", explainLaunchFailure(d, failure.Message)))
 		}
 	}
 	// A group that is being released has no manifest to give a join timeout.

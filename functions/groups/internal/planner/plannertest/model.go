@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
@@ -67,6 +68,8 @@ func (w *World) take(planned action.Action) action.Outcome {
 		w.onNode(a.Node.Name, a.Marks.Apply)
 	case action.IsolateCanary:
 		w.onNode(a.Node.Name, a.Apply)
+		// The labeler labels a canary once it is isolated.
+		w.onNode(a.Node.Name, func(node *corev1.Node) { node.Annotations[names.Labelled] = "{}" })
 	case action.Permit:
 		w.onNode(a.Node.Name, a.Apply)
 	case action.Fence:

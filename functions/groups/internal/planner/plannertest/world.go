@@ -159,6 +159,7 @@ func Template(n int) built.Template {
 			ImageID: fmt.Sprint("ami-", n), ImageCreated: Start.AddDate(0, -1, n), Kubelet: "1.34",
 		},
 		Key: "main", Architecture: "amd64", Variant: "standard", InstanceTypes: []string{"m5.large"},
+		Canary: &built.Canary{Ref: asg.Ref{ID: "lt-canary", Version: fmt.Sprint(n)}},
 	}
 }
 
