@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
 	"github.com/nodedrover/drover/shared/template/built"
 )
@@ -46,4 +47,31 @@ func TestASecondReservationStopsOnlyItsOwnGroupsBuilds(t *testing.T) {
 
 	w.EC2.Reservation(second).Tags = nil
 	w.awaitImage(image)
+}
+
+func TestTheCanaryOfAGroupThatFillsItsReservationRunsOutsideIt(t *testing.T) {
+	w := start(t, reservedClass, web(quick, "capacityType: reserved"))
+	reservation := w.EC2.Reservations()[0]
+	reservation.AvailableInstanceCount = new(int32(0))
+	image := w.release(false)
+	w.await(time.Hour, "the promotion", func() bool { return w.web().Templates()[0].Image == image })
+	w.awaitBlocker(time.Hour, "capacity reservation is full: set rollout.strategy to terminate-first")
+
+	reservation.AvailableInstanceCount = new(int32(1))
+	w.awaitImage(image)
+}
+
+func TestACanaryUsesTheRoomThatItsReservationHas(t *testing.T) {
+	w := start(t, reservedClass, web(quick, "capacityType: reserved"))
+	w.Instances.Shortages = []ec2instances.Shortage{{}}
+	w.awaitImage(w.release(false))
+}
+
+func TestACanaryWithRoomNowhereSaysWhatToDo(t *testing.T) {
+	w := start(t, reservedClass, web(quick, "capacityType: reserved"))
+	w.EC2.Reservations()[0].AvailableInstanceCount = new(int32(0))
+	w.Instances.Shortages = []ec2instances.Shortage{{}}
+	w.release(false)
+	w.awaitBlocker(time.Hour, "terminate-first and run drover roll --skip-canary")
+	w.want(len(w.quarantined()) == 0, "got %+v", w.quarantined())
 }

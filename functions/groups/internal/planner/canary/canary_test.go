@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
@@ -12,6 +11,8 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/canary"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/platform/names"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/template/built"
 )
@@ -43,17 +44,23 @@ func launched(w *world) *groupstate.Canary {
 	return c
 }
 
-// joined has one whose Node is Ready and isolated, and which was healthy a minute ago.
+// joined has one whose Node is Ready, isolated and labelled, and which was healthy a minute ago.
 func joined(w *world) *groupstate.Canary {
 	c := launched(w)
 	c.Healthy = groupstate.Stopwatch{Seen: time.Minute, Last: w.Ago(time.Minute)}
 	action.IsolateCanary{}.Apply(w.AddNode(id))
+	w.Nodes[id].Annotations[names.Labelled] = "{}"
 	return c
 }
 
 func TestLaunching(t *testing.T) {
 	const launches = "LaunchCanary"
 	two := plannertest.Template(2)
+	unbuilt := plannertest.Template(2)
+	unbuilt.Canary = nil
+	reserved := plannertest.Template(2)
+	reserved.Reservation = &built.Reservation{Zone: "b"}
+	reserved.Canary.Unreserved = asg.Ref{ID: "lt-unreserved", Version: "1"}
 	byAttributes := func(n int, settings string) built.Template {
 		t := plannertest.Copy(n)
 		t.InstanceTypes = nil
@@ -62,13 +69,14 @@ func TestLaunching(t *testing.T) {
 	}
 	plannertest.Run(t, []plannertest.Case{
 		{Name: "one for each new template", Want: launches + "; " + launches, Given: func(w *world) { proving(w, two, plannertest.Template(3)) }},
-		{Name: "with the tags that the group would give it", Want: launches, Given: func(w *world) {
-			proving(w, two)
-			w.Group.ASG.Tags = []types.TagDescription{
-				{Key: new("team"), Value: new("web"), PropagateAtLaunch: new(true)},
-				{Key: new("owner"), Value: new("ops"), PropagateAtLaunch: new(false)},
-				{Key: new("aws:cloudformation:stack-name"), Value: new("nodes"), PropagateAtLaunch: new(true)},
-			}
+		{Name: "with plain tag keys where a slash is refused", Want: launches, Given: func(w *world) {
+			plain := plannertest.Template(2)
+			plain.Canary.PlainTags = true
+			proving(w, plain)
+		}},
+		{Name: "not before its own template is built", Want: "Rebuild", Code: result.CanaryTemplateMissing, Given: func(w *world) { proving(w, unbuilt) }},
+		{Name: "which is a blocker in the end", Want: "Rebuild", Code: result.CanaryTemplateMissing, Given: func(w *world) {
+			proving(w, unbuilt).Due = w.Ago(6 * time.Minute)
 		}},
 		{Name: "not while paused", Code: result.Paused, Given: func(w *world) {
 			proving(w, two)
@@ -93,16 +101,28 @@ func TestLaunching(t *testing.T) {
 			proving(w, two)
 			w.Build.Subnets = append(w.Build.Subnets, built.Subnet{ID: "subnet-a2", Zone: "a"})
 		}},
-		{Name: "or only where its reservation is", Want: launches, Given: func(w *world) {
-			reserved := two
-			reserved.Reservation = &built.Reservation{Zone: "b"}
-			proving(w, reserved)
+		{Name: "where the group has nodes", Want: launches, Given: func(w *world) {
+			proving(w, two)
+			w.Member("i-2").Zone = "a"
 		}},
-		{Name: "in an adopted group's subnets", Adopted: true, Manifest: selects, Want: launches, Given: func(w *world) { proving(w, plannertest.Copy(2)) }},
-		{Name: "or one of them, when some share a zone", Adopted: true, Manifest: selects, Want: launches, Given: func(w *world) {
-			proving(w, plannertest.Copy(2))
-			w.Group.ASG.AvailabilityZones = []string{"a"}
+		{Name: "and next in every zone", Want: launches, Given: func(w *world) {
+			proving(w, two).Attempt = 2
+			w.Member("i-2").Zone = "a"
 		}},
+		{Name: "or only where its reservation is", Want: launches, Given: func(w *world) { proving(w, reserved) }},
+		{Name: "and next outside the reservation", Want: launches, Given: func(w *world) { proving(w, reserved).Attempt = 2 }},
+		{Name: "with room in neither, the blocker says what to do", Want: launches, Code: result.CanaryInconclusive, Given: func(w *world) {
+			c := proving(w, reserved)
+			c.Attempt = 3
+			c.RetryCause = "no capacity"
+		}},
+		{Name: "in one of an adopted group's subnets for each zone", Adopted: true, Manifest: selects, Want: launches, Given: func(w *world) {
+			copied := plannertest.Copy(2)
+			copied.Canary.Subnets = []built.Subnet{{ID: "subnet-a", Zone: "a"}, {ID: "subnet-a2", Zone: "a"}, {ID: "subnet-b", Zone: "b"}, {ID: "subnet-gone", Zone: "b"}}
+			proving(w, copied)
+			w.Group.ASG.VPCZoneIdentifier = new("subnet-a,subnet-a2,subnet-b")
+		}},
+		{Name: "or in only one, when their zones are not known", Adopted: true, Manifest: selects, Want: launches, Given: func(w *world) { proving(w, plannertest.Copy(2)) }},
 		{Name: "or in its zones", Adopted: true, Manifest: selects, Want: launches, Given: func(w *world) {
 			proving(w, plannertest.Copy(2))
 			w.Group.ASG.VPCZoneIdentifier = nil
@@ -183,10 +203,6 @@ func TestJudging(t *testing.T) {
 		{Name: "for all of joinTimeout", Want: "quarantine template hash-2; quarantine image ami-2; no run", Given: func(w *world) {
 			launched(w).Unhealthy = groupstate.Stopwatch{Seen: 14 * time.Minute, Last: w.Ago(time.Minute)}
 		}},
-		{Name: "a new Node is isolated", Want: "IsolateCanary", Code: healthy, Given: func(w *world) {
-			launched(w)
-			w.AddNode(id)
-		}},
 		{Name: "it passes after the bake", Want: "step replace; SetLaunchTemplates ami-2; TerminateCanary", Given: func(w *world) { joined(w).Healthy.Seen = 9 * time.Minute }},
 		{Name: "which takes two looks at least", Manifest: "rollout: {bake: 0s}", Code: healthy, Given: func(w *world) { joined(w).Healthy = groupstate.Stopwatch{} }},
 		{Name: "it is not Ready", Code: unhealthy, Given: with(func(w *world) { w.NotReady(id) })},
@@ -196,7 +212,9 @@ func TestJudging(t *testing.T) {
 		{Name: "its pods cannot be read", Code: result.FactUnread, Given: with(func(w *world) { w.UnreadablePods = []string{id} })},
 		{Name: "its DaemonSets run, and other pods do not count", Code: healthy, Given: with(func(w *world) {
 			w.AddDaemon(id, "agent", true)
-			w.AddPod(id, "app").Status.Conditions = nil
+			app := w.AddPod(id, "app")
+			app.Status.Conditions = nil
+			app.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 		})},
 		{Name: "a DaemonSet fails", Code: unhealthy, Given: with(func(w *world) { failsOn(w, "i-1", "i-2") })},
 		{Name: "as it does everywhere", Code: healthy, Given: with(func(w *world) {

@@ -4,10 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
@@ -24,6 +21,9 @@ func launch(d *draft.Draft, c *groupstate.Canary, t built.Template) result.Resul
 	if d.Now.Before(c.Due) {
 		return result.Wait(result.CanaryRetryDue, "trying another canary at %s", c.Due.UTC().Format(time.RFC3339))
 	}
+	if t.Canary == nil {
+		return awaitTemplate(d, *c, t)
+	}
 	// An attempt that has a token may have an instance already. It skips the gates,
 	// since only repeating the launch finds that instance.
 	if c.Token == "" {
@@ -37,7 +37,10 @@ func launch(d *draft.Draft, c *groupstate.Canary, t built.Template) result.Resul
 		d.Note("launching a canary of %s outside the group", t.ImageID)
 	}
 	d.State.LastCanary = d.Now
-	planned := action.LaunchCanary{Token: c.Token, Template: t, InstanceTypes: instanceTypes(d, t), Subnets: subnets(d, t, c.Attempt), Tags: tags(d, *c)}
+	planned := action.LaunchCanary{
+		Token: c.Token, Template: placed(t, c.Attempt), InstanceTypes: instanceTypes(d, t),
+		Subnets: subnets(d, t, c.Attempt), Tags: tags(d, *c, t.Canary.PlainTags),
+	}
 	if len(planned.Subnets) == 0 {
 		planned.Zones = d.Group.ASG.AvailabilityZones
 	}
@@ -62,47 +65,33 @@ func instanceTypes(d *draft.Draft, t built.Template) []string {
 	return nil
 }
 
-// subnets returns at most one subnet for each zone, since EC2 refuses a fleet with
-// two in one. Each attempt tries others.
-func subnets(d *draft.Draft, t built.Template, attempt int) []string {
-	if d.Spec.Adopted() {
-		// The zones of an adopted group's subnets are not known, so if two must share
-		// a zone, only one subnet is safe.
-		ids := d.Group.Subnets()
-		if len(ids) > len(d.Group.ASG.AvailabilityZones) {
-			return []string{ids[attempt%len(ids)]}
-		}
-		return ids
+// tags returns drover's own. The canary's template has those that the group would give an instance.
+func tags(d *draft.Draft, c groupstate.Canary, plain bool) map[string]string {
+	own := map[string]string{
+		names.TagCluster: d.Config.Cluster.Name,
+		names.TagCanary:  d.Name,
+		names.TagAttempt: c.Token,
+		names.TagExpires: c.Expires.UTC().Format(time.RFC3339),
 	}
-	usable := launchspec.Subnets(d.Build, []built.Template{t})
-	byZone := map[string][]string{}
-	for _, subnet := range d.Build.Subnets {
-		if slices.Contains(usable, subnet.ID) {
-			byZone[subnet.Zone] = append(byZone[subnet.Zone], subnet.ID)
-		}
+	if !plain {
+		return own
 	}
-	var ids []string
-	for _, inZone := range byZone {
-		ids = append(ids, inZone[attempt%len(inZone)])
+	respelled := map[string]string{}
+	for key, value := range own {
+		respelled[names.PlainTag(key)] = value
 	}
-	slices.Sort(ids)
-	return ids
+	return respelled
 }
 
-// tags returns what the group would give an instance, and then drover's own.
-func tags(d *draft.Draft, c groupstate.Canary) map[string]string {
-	tags := map[string]string{}
-	for _, tag := range d.Group.ASG.Tags {
-		key := aws.ToString(tag.Key)
-		if aws.ToBool(tag.PropagateAtLaunch) && !strings.HasPrefix(key, "aws:") {
-			tags[key] = aws.ToString(tag.Value)
-		}
+// awaitTemplate asks for the canary's template. The last build has none if the group did
+// not exist then, or launched that very content.
+func awaitTemplate(d *draft.Draft, c groupstate.Canary, t built.Template) result.Result {
+	d.Do(action.Rebuild{})
+	waiting := result.Wait(result.CanaryTemplateMissing, "waiting for the launch template of the canary of %s", t.ImageID)
+	if d.Since(c.Due) > helpWithin {
+		return waiting.And(result.Block(result.CanaryTemplateMissing, "the canary of %s has no launch template: see drover logs templates", t.ImageID))
 	}
-	tags[names.TagCluster] = d.Config.Cluster.Name
-	tags[names.TagCanary] = d.Name
-	tags[names.TagAttempt] = c.Token
-	tags[names.TagExpires] = c.Expires.UTC().Format(time.RFC3339)
-	return tags
+	return waiting
 }
 
 // RecordLaunch stores the instance that a launch started or, if EC2 refused it, the next attempt.

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
@@ -33,7 +32,7 @@ func Prove(d *draft.Draft, templates []built.Template) ([]Failure, result.Result
 		c := canaryOf(run, t, d.Now)
 		// Two attempts may be bad luck. After that somebody should look, until one runs well.
 		if c.Attempt > 2 && c.Healthy.Last.IsZero() {
-			all = all.And(result.Block(result.CanaryInconclusive, "the canary of %s proves nothing so far: %s", t.ImageID, c.RetryCause))
+			all = all.And(result.Block(result.CanaryInconclusive, "the canary of %s proves nothing so far: %s%s", t.ImageID, c.RetryCause, reservationAdvice(t, *c)))
 		}
 		if c.Instance == "" {
 			all = all.And(launch(d, c, t))
@@ -48,6 +47,16 @@ func Prove(d *draft.Draft, templates []built.Template) ([]Failure, result.Result
 	}
 	run.Canaries = slices.DeleteFunc(run.Canaries, func(c groupstate.Canary) bool { return slices.Contains(d.State.Proven, c.Hash) })
 	return failures, all
+}
+
+// reservationAdvice says what to do when a reserved group's canary finds no capacity anywhere.
+func reservationAdvice(t built.Template, c groupstate.Canary) string {
+	reserved := t.Canary != nil && t.Canary.Unreserved.ID != ""
+	if !reserved || !strings.Contains(strings.ToLower(c.RetryCause), "capacity") {
+		return ""
+	}
+	return "; it needs room in the group's capacity reservation, or on demand: free or reserve one instance, " +
+		"or set rollout.strategy to terminate-first and run drover roll --skip-canary"
 }
 
 // canaryOf returns the run's canary for a template, adding its first attempt if there is none.
@@ -73,8 +82,11 @@ func observe(d *draft.Draft, c *groupstate.Canary) (string, result.Result) {
 		return "", r.LookAgain(draft.QuickPoll)
 	}
 	node := nodes[c.Instance]
-	if node != nil && !action.Isolated(node) {
-		d.Do(action.IsolateCanary{Node: node})
+	if node != nil {
+		if r := prepare(d, c.Instance, node); r.Stops() {
+			stopClocks(c)
+			return "", r
+		}
 	}
 	symptom, known := symptomOf(d, node)
 	if !known {

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/canary"
@@ -18,11 +20,21 @@ import (
 func leftOver(change func(*world)) func(*world) {
 	return func(w *world) {
 		w.Stored.LastCanary = w.Ago(time.Hour)
-		w.Canaries = []facts.Instance{{ID: id, State: "running", Group: plannertest.Name, Token: "token"}}
+		w.Canaries = []facts.Instance{{ID: id, State: "running", Group: plannertest.Name, Token: "token", Expires: w.Now.Add(time.Hour)}}
 		action.IsolateCanary{}.Apply(w.AddNode(id))
 		w.AddPod(id, "app")
 		change(w)
 	}
+}
+
+// expired has one past its expiry, whose drain a budget has refused.
+func expired(change func(*world)) func(*world) {
+	return leftOver(func(w *world) {
+		w.Canaries[0].Expires = w.Ago(time.Second)
+		w.Pods[id][0].OwnerReferences = []metav1.OwnerReference{{Kind: "ReplicaSet", Name: "app", Controller: new(true)}}
+		w.SetDrain(id, drain.Status{Phase: drain.TimedOut, Blocker: plannertest.Budget(w.Now)})
+		change(w)
+	})
 }
 
 func TestReaping(t *testing.T) {
@@ -46,6 +58,16 @@ func TestReaping(t *testing.T) {
 		})},
 		{Name: "a drain that timed out blocks", Want: "CancelDrain " + id, Code: result.DrainRefused, Given: leftOver(func(w *world) {
 			w.SetDrain(id, drain.Status{Phase: drain.TimedOut, Blocker: plannertest.Budget(w.Now)})
+		})},
+		{Name: "a budget keeps it only until it expires", Want: "Drain " + id + " by force", Given: expired(func(*world) {})},
+		{Name: "and it ends with that drain", Want: ends, Given: leftOver(func(w *world) {
+			w.SetDrain(id, drain.Status{Order: drain.Order{Forced: true}, Phase: drain.TimedOut, Blocker: plannertest.Budget(w.Now)})
+		})},
+		{Name: "a pod that cannot come back keeps it longer", Want: "CancelDrain " + id, Code: result.DrainRefused, Given: expired(func(w *world) {
+			w.AddPod(id, "bare").OwnerReferences = nil
+		})},
+		{Name: "and so may a volume that cannot be read", Code: result.FactUnread, Given: expired(func(w *world) {
+			w.Unreadable = []facts.Need{facts.NeedVolumes}
 		})},
 		{Name: "nothing ends while its pods cannot be read", Code: result.FactUnread, Given: leftOver(func(w *world) { w.UnreadablePods = []string{id} })},
 		{Name: "or the Nodes", Code: result.FactUnread, Given: leftOver(func(w *world) { w.Unreadable = []facts.Need{facts.NeedNodes} })},
