@@ -50,7 +50,11 @@ func playAdopted(t *testing.T, seed uint64) []sandboxtest.Decision {
 	s.AddGroup(sandboxtest.OwnersGroup{
 		Name: "data", Size: 2, Tags: map[string]string{"team": "data", "pool": "a"}, Template: tagSpotRequests, Group: allSpot,
 	})
+	s.AddGroup(sandboxtest.OwnersGroup{
+		Name: "search", Size: 1, Tags: map[string]string{"team": "data", "pool": "b"}, Template: showTags, Group: propagateNothing,
+	})
 	s.deploy()
+	s.refuseBrokenImage()
 	// Old template versions are pruned only once there are enough of them.
 	for range 7 {
 		s.rollOut()
@@ -85,6 +89,17 @@ func tagSpotRequests(data *types.RequestLaunchTemplateData) {
 		ResourceType: types.ResourceTypeSpotInstancesRequest,
 		Tags:         []types.Tag{{Key: new("team"), Value: new("data")}},
 	}}
+}
+
+// showTags makes canaries take the tags whose keys have no slash.
+func showTags(data *types.RequestLaunchTemplateData) {
+	data.MetadataOptions = &types.LaunchTemplateInstanceMetadataOptionsRequest{InstanceMetadataTags: types.LaunchTemplateInstanceMetadataTagsStateEnabled}
+}
+
+func propagateNothing(in *autoscaling.CreateAutoScalingGroupInput) {
+	for i := range in.Tags {
+		in.Tags[i].PropagateAtLaunch = new(false)
+	}
 }
 
 func allSpot(in *autoscaling.CreateAutoScalingGroupInput) {
