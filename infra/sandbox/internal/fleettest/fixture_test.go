@@ -184,6 +184,13 @@ func (w world) release(broken bool) string {
 	return w.Images.Latest(family.AL2023, "x86_64").ID()
 }
 
+// releaseDefective is release for images that join, with a defect.
+func (w world) releaseDefective(defect k8s.Defect) string {
+	w.Images.PublishDefective(0, defect)
+	w.Publish(events.RefreshRequested{Cluster: w.Cluster()})
+	return w.Images.Latest(family.AL2023, "x86_64").ID()
+}
+
 func (w world) runs(image string) (n int) {
 	for _, g := range w.Managed() {
 		for _, m := range g.Members() {

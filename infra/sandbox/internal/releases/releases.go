@@ -11,6 +11,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2"
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ssm"
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/family"
 )
@@ -155,6 +156,15 @@ func (p *Publishers) Publish(age time.Duration, broken bool) []*ec2.Image {
 			image.Broken = broken
 			images = append(images, image)
 		}
+	}
+	return images
+}
+
+// PublishDefective is Publish for images whose instances join, with a defect.
+func (p *Publishers) PublishDefective(age time.Duration, defect k8s.Defect) []*ec2.Image {
+	images := p.Publish(age, false)
+	for _, image := range images {
+		image.Defect = &defect
 	}
 	return images
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 )
 
 // AmazonOwner is the account that publishes the EKS-optimized images.
@@ -21,7 +22,12 @@ type Image struct {
 	types.Image
 	// Broken is set when instances boot from it but never join the cluster.
 	Broken bool
+	// Defect, if set, is what is wrong with the nodes that join from it.
+	Defect *k8s.Defect
 }
+
+// Sound reports whether nothing is wrong with the image.
+func (i *Image) Sound() bool { return !i.Broken && i.Defect == nil }
 
 // ID returns the image's id.
 func (i *Image) ID() string { return *i.ImageId }

@@ -307,5 +307,5 @@ func (e *EC2) machine(i *Instance) (k8s.Machine, error) {
 	if entry := e.EKS.AccessEntry(i.host.role); err == nil && (entry == nil || !strings.HasPrefix(*entry.Type, "EC2")) {
 		err = errUnauthorized
 	}
-	return k8s.Machine{Node: node}, err
+	return k8s.Machine{Node: node, ImageDefect: i.host.image.Defect}, err
 }

@@ -126,7 +126,12 @@ func (c *Cluster) budgetStatus(b *budget) policyv1.PodDisruptionBudgetStatus {
 	expected, desired := b.pods, 0
 	if spec.MinAvailable == nil || spec.MinAvailable.Type == intstr.String {
 		expected = 0
+		// A Deployment's ReplicaSets count once, at the Deployment's size.
+		parents := map[owner]bool{}
 		for o := range b.owners {
+			parents[c.deploymentOf(o)] = true
+		}
+		for o := range parents {
 			expected += c.scale(o)
 		}
 	}
@@ -166,6 +171,7 @@ func (c *Cluster) Evict(caller string, o *corev1.Pod, options *metav1.DeleteOpti
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		entry.Code = int(status.ErrStatus.Code)
 	} else {
+		c.announce(Removal{Caller: caller, Pod: p.object, Evicted: true})
 		c.terminate(p, options.GracePeriodSeconds)
 	}
 	if len(options.DryRun) == 0 {

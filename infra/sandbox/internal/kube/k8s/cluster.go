@@ -42,8 +42,10 @@ type Cluster struct {
 	// StaleCache leaves the lists that the watch cache serves as far behind as can be: empty.
 	StaleCache bool
 
-	sim     *sim.Sim
-	rand    *sim.Rand
+	sim  *sim.Sim
+	rand *sim.Rand
+	// jitter is apart from rand, so that a crash does not change the names of later pods.
+	jitter  *sim.Rand
 	journal *journal.Journal
 
 	version int64
@@ -57,13 +59,21 @@ type Cluster struct {
 	owned     map[string]map[string]bool
 	scheduler scheduler
 	mounts    map[string]*mount // by volume
+
+	// ready counts each ReplicaSet's ready pods, and failed each Job's failed ones.
+	ready, failed map[owner]int
+	deployments   map[string]*deployment
+	elections     map[string]*election
+	outages       []*Outage
+	watchers      watchers
 }
 
 // New returns a cluster with no nodes.
 func New(s *sim.Sim, j *journal.Journal) *Cluster {
 	c := &Cluster{
 		DetachTime: 20 * time.Second,
-		sim:        s, rand: s.Rand("kubernetes"), journal: j,
+		sim:        s, rand: s.Rand("kubernetes"), jitter: s.Rand("kubelet"), journal: j,
+		ready: map[owner]int{}, failed: map[owner]int{}, deployments: map[string]*deployment{}, elections: map[string]*election{},
 		tables: map[*Kind]*table{}, served: map[schema.GroupVersionResource]*Kind{}, queued: map[string]bool{},
 		nodes: map[string]*node{}, pods: map[string]*pod{}, budgets: map[string][]*budget{},
 		owned: map[string]map[string]bool{}, mounts: map[string]*mount{},
@@ -119,8 +129,14 @@ func (c *Cluster) Terminating(namespace string) bool {
 func (c *Cluster) changed(kind *Kind, before, after Object) {
 	switch kind {
 	case Nodes:
+		for _, see := range c.watchers.nodes {
+			see(as[*corev1.Node](before), as[*corev1.Node](after))
+		}
 		c.nodeChanged(as[*corev1.Node](before), as[*corev1.Node](after))
 	case Pods:
+		for _, see := range c.watchers.pods {
+			see(as[*corev1.Pod](before), as[*corev1.Pod](after))
+		}
 		c.podChanged(as[*corev1.Pod](before), as[*corev1.Pod](after))
 	case Budgets:
 		c.budgetChanged(before, after)

@@ -20,6 +20,8 @@ type Machine struct {
 	// NeverReady keeps the Node NotReady. CrashPods leaves it Ready, but no pod
 	// on it ever is.
 	NeverReady, CrashPods bool
+	// ImageDefect and HostDefect, if set, are what is wrong with a machine that joins.
+	ImageDefect, HostDefect *Defect
 	// Changed, if set, is told when Ready or Healthy may have changed.
 	Changed func()
 }
@@ -44,6 +46,8 @@ func (c *Cluster) Join(m Machine) *Kubelet {
 	for _, p := range c.PodsOn(name) {
 		c.Remove(Pods, p.Namespace, p.Name)
 	}
+	m.ImageDefect = m.ImageDefect.on(m.Node)
+	m.HostDefect = m.HostDefect.on(m.Node)
 	k := &Kubelet{c: c, machine: m, node: c.node(name), providerID: m.Node.Spec.ProviderID}
 	k.node.kubelet = k
 	object := m.Node.DeepCopy()
@@ -53,6 +57,8 @@ func (c *Cluster) Join(m Machine) *Kubelet {
 	}
 	k.networkUp = m.ReadyAfter == 0 && !m.NeverReady
 	k.report(object)
+	k.show(m.ImageDefect, object)
+	k.show(m.HostDefect, object)
 	object.Spec.Taints = c.conditionTaints(object)
 	c.Put(Nodes, object)
 	if !m.NeverReady {
@@ -91,8 +97,8 @@ func (k *Kubelet) Undrained() []string {
 	return k.c.Undrained(k.Name())
 }
 
-// Silence cuts the kubelet off. Its Node stays Ready for a while, and its pods
-// neither start nor finish terminating.
+// Silence cuts the kubelet off. Its Node stays Ready for a while. It starts no new
+// pod, removes none, and posts nothing of those that run.
 func (k *Kubelet) Silence() {
 	if k.silent {
 		return
@@ -100,6 +106,11 @@ func (k *Kubelet) Silence() {
 	k.silent = true
 	k.silences++
 	spell := k.silences
+	if k.Node() != nil {
+		for _, name := range inOrder(k.node.pods) {
+			k.c.resign(k.node.pods[name])
+		}
+	}
 	k.c.sim.After(monitorGrace, func() {
 		if !k.silent || k.silences != spell || k.Node() == nil {
 			return
@@ -109,7 +120,8 @@ func (k *Kubelet) Silence() {
 		})
 		for _, name := range inOrder(k.node.pods) {
 			if p := k.node.pods[name]; PodReady(p.object) {
-				k.c.setPodStatus(p, corev1.PodRunning, false)
+				// The node controller leaves the containers as they were last posted.
+				k.c.editStatus(p, false, func(*corev1.PodStatus) {})
 			}
 		}
 	})
@@ -151,7 +163,7 @@ func (k *Kubelet) networkCameUp() {
 			k.Resume()
 		}
 	}
-	startup := func(t corev1.Taint) bool { return slices.Contains(k.c.StartupTaints, t.Key) }
+	startup := func(t corev1.Taint) bool { return slices.Contains(k.c.StartupTaints, t.Key) && !k.machine.stuck(t.Key) }
 	if !k.machine.CrashPods && slices.ContainsFunc(k.machine.Node.Spec.Taints, startup) {
 		k.c.sim.After(10*time.Second, func() {
 			k.edit(func(n *corev1.Node) { n.Spec.Taints = slices.DeleteFunc(n.Spec.Taints, startup) })

@@ -93,10 +93,12 @@ func (c *Cluster) EditNode(name string, change func(*corev1.Node)) {
 // NodeReady reports whether there is a Node and its Ready condition is true.
 func NodeReady(n *corev1.Node) bool { return readiness(n) == corev1.ConditionTrue }
 
-func readiness(n *corev1.Node) corev1.ConditionStatus {
+func readiness(n *corev1.Node) corev1.ConditionStatus { return nodeCondition(n, corev1.NodeReady) }
+
+func nodeCondition(n *corev1.Node, kind corev1.NodeConditionType) corev1.ConditionStatus {
 	if n != nil {
 		for _, cond := range n.Status.Conditions {
-			if cond.Type == corev1.NodeReady {
+			if cond.Type == kind {
 				return cond.Status
 			}
 		}
@@ -154,7 +156,7 @@ func (c *Cluster) nodeDeleted(n *node) {
 }
 
 // conditionTaints returns the Node's taints once the node controller has
-// brought its own in line with the cordon and the Ready condition.
+// brought its own in line with the cordon and the conditions.
 func (c *Cluster) conditionTaints(n *corev1.Node) []corev1.Taint {
 	taints := slices.Clone(n.Spec.Taints)
 	set := func(on bool, key string, effect corev1.TaintEffect) {
@@ -169,6 +171,9 @@ func (c *Cluster) conditionTaints(n *corev1.Node) []corev1.Taint {
 	for _, effect := range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute} {
 		set(readiness(n) == corev1.ConditionFalse, corev1.TaintNodeNotReady, effect)
 		set(readiness(n) == corev1.ConditionUnknown, corev1.TaintNodeUnreachable, effect)
+	}
+	for _, p := range pressures {
+		set(nodeCondition(n, p.condition) == corev1.ConditionTrue, p.taint, corev1.TaintEffectNoSchedule)
 	}
 	return taints
 }

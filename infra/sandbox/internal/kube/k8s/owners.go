@@ -2,9 +2,7 @@ package k8s
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -37,6 +35,8 @@ func ownerOf(p *corev1.Pod) (owner, bool) {
 // scale returns how many pods an owner wants, if it can be scaled.
 func (c *Cluster) scale(o owner) int {
 	switch object := c.Get(o.kind, o.namespace, o.name).(type) {
+	case *appsv1.Deployment:
+		return int(*object.Spec.Replicas)
 	case *appsv1.ReplicaSet:
 		return int(*object.Spec.Replicas)
 	case *appsv1.StatefulSet:
@@ -62,14 +62,54 @@ func (c *Cluster) trackOwner(before, after *corev1.Pod) {
 	if c.owned[o.key()] == nil {
 		c.owned[o.key()] = map[string]bool{}
 	}
+	c.trackReadiness(o, before, after)
 	counted := c.owned[o.key()]
 	switch {
+	case o.kind == Jobs && p.Status.Phase == corev1.PodFailed:
+		if counted[p.Name] {
+			c.retryJob(o, p.Name)
+		}
 	case after != nil && (after.DeletionTimestamp == nil || o.kind != ReplicaSets):
 		counted[p.Name] = true
 	case counted[p.Name] && p.Status.Phase != corev1.PodSucceeded:
 		delete(counted, p.Name)
 		c.ownerChanged(o.kind, o.namespace, o.name)
 	}
+}
+
+// trackReadiness wakes the controllers that wait for pods to be ready.
+func (c *Cluster) trackReadiness(o owner, before, after *corev1.Pod) {
+	if serving(before) == serving(after) {
+		return
+	}
+	if o.kind == StatefulSets {
+		c.ownerChanged(o.kind, o.namespace, o.name)
+	}
+	if o.kind != ReplicaSets {
+		return
+	}
+	if serving(after) {
+		c.ready[o]++
+	} else {
+		c.ready[o]--
+	}
+	parent := c.deploymentOf(o)
+	if d := c.deployments[key(parent.namespace, parent.name)]; d != nil && len(d.sets) > 1 {
+		c.ownerChanged(Deployments, parent.namespace, parent.name)
+	}
+}
+
+// retryJob replaces a Job's failed pod after a back-off, until too many have failed.
+func (c *Cluster) retryJob(o owner, name string) {
+	const backoffLimit = 6
+	delete(c.owned[o.key()], name)
+	c.failed[o]++
+	if c.failed[o] > backoffLimit {
+		Edit(c, Jobs, o.namespace, o.name, func(job *batchv1.Job) { job.Spec.Parallelism = new(int32(0)) })
+		c.ownerChanged(o.kind, o.namespace, o.name)
+		return
+	}
+	c.sim.After(firstBackOff<<(c.failed[o]-1), func() { c.ownerChanged(o.kind, o.namespace, o.name) })
 }
 
 func (c *Cluster) ownerChanged(kind *Kind, namespace, name string) {
@@ -79,6 +119,8 @@ func (c *Cluster) ownerChanged(kind *Kind, namespace, name string) {
 			return
 		}
 		switch object := c.Get(kind, namespace, name).(type) {
+		case *appsv1.Deployment:
+			c.syncDeployment(object)
 		case *appsv1.ReplicaSet:
 			c.syncReplicas(o, object, &object.Spec.Template, int(*object.Spec.Replicas))
 		case *batchv1.Job:
@@ -104,44 +146,8 @@ func (c *Cluster) syncReplicas(o owner, parent Object, template *corev1.PodTempl
 	if have <= want {
 		return
 	}
-	var ready, unready []*corev1.Pod
-	for _, name := range inOrder(c.owned[o.key()]) {
-		if p := c.Pod(o.namespace, name); PodReady(p) {
-			ready = append(ready, p)
-		} else {
-			unready = append(unready, p)
-		}
-	}
-	for _, p := range slices.Concat(unready, ready)[:have-want] {
+	for _, p := range c.scaleInOrder(o)[:have-want] {
 		c.DeletePod(journal.Kubernetes, p, nil)
-	}
-}
-
-func (c *Cluster) syncOrdinals(o owner, set *appsv1.StatefulSet) {
-	surplus := maps.Clone(c.owned[o.key()])
-	for i := range int(*set.Spec.Replicas) {
-		name := set.Name + "-" + strconv.Itoa(i)
-		delete(surplus, name)
-		if c.Pod(o.namespace, name) != nil {
-			continue
-		}
-		p := podFrom(StatefulSets, set, &set.Spec.Template)
-		p.Name = name
-		for _, template := range set.Spec.VolumeClaimTemplates {
-			claim := template.DeepCopy()
-			claim.Namespace, claim.Name = o.namespace, template.Name+"-"+name
-			if c.Get(Claims, o.namespace, claim.Name) == nil {
-				claim.Status.Phase = corev1.ClaimPending
-				c.Put(Claims, claim)
-			}
-			p.Spec.Volumes = append(slices.Clip(p.Spec.Volumes), corev1.Volume{Name: template.Name, VolumeSource: corev1.VolumeSource{
-				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name},
-			}})
-		}
-		c.AddPod(p)
-	}
-	for _, name := range inOrder(surplus) {
-		c.DeletePod(journal.Kubernetes, c.Pod(o.namespace, name), nil)
 	}
 }
 
@@ -178,5 +184,9 @@ func daemonPod(set *appsv1.DaemonSet, node string) *corev1.Pod {
 		corev1.Toleration{Key: corev1.TaintNodeUnreachable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute},
 		corev1.Toleration{Key: corev1.TaintNodeUnschedulable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule},
 	)
+	for _, pressure := range pressures {
+		p.Spec.Tolerations = append(p.Spec.Tolerations,
+			corev1.Toleration{Key: pressure.taint, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule})
+	}
 	return p
 }

@@ -12,11 +12,16 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 )
 
-// Annotations that say how a pod's containers behave. Each holds a duration.
+// Annotations that say how a pod's containers behave.
 const (
 	startAnnotation = "sandbox/start-time"
 	stopAnnotation  = "sandbox/stop-time"
 	runAnnotation   = "sandbox/run-time"
+
+	leaderOnlyAnnotation = "sandbox/leader-only"
+	symptomAnnotation    = "sandbox/symptom"
+	failAfterAnnotation  = "sandbox/fail-after"
+	exitCodeAnnotation   = "sandbox/exit-code"
 )
 
 // Never is a start time for pods that run but do not become ready.
@@ -30,7 +35,13 @@ type pod struct {
 	budgets  []*budget
 	expelAt  time.Time
 	gone     bool
+	// failure is the pod's own, which it has on any node.
+	failure   Failure
+	container container
 }
+
+// live reports whether the pod is one that its kubelet keeps running.
+func (p *pod) live() bool { return !p.gone && !finished(p.object) && p.object.DeletionTimestamp == nil }
 
 func (p *pod) duration(annotation string, otherwise time.Duration) time.Duration {
 	if d, err := time.ParseDuration(p.object.Annotations[annotation]); err == nil {
@@ -46,9 +57,16 @@ func (c *Cluster) Pod(namespace, name string) *corev1.Pod {
 
 // PodReady reports whether the pod's Ready condition is true.
 func PodReady(p *corev1.Pod) bool {
-	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+	return podCondition(p, corev1.PodReady).Status == corev1.ConditionTrue
+}
+
+func podCondition(p *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for i := range p.Status.Conditions {
+		if p.Status.Conditions[i].Type == kind {
+			return p.Status.Conditions[i]
+		}
+	}
+	return corev1.PodCondition{}
 }
 
 func finished(p *corev1.Pod) bool {
@@ -65,6 +83,8 @@ func occupies(p *corev1.Pod) bool { return p != nil && p.Spec.NodeName != "" && 
 // AddPod stores a new pod with the defaults that admission gives it.
 func (c *Cluster) AddPod(p *corev1.Pod) {
 	c.ensureNamespace(p.Namespace)
+	p.Spec.RestartPolicy = cmp.Or(p.Spec.RestartPolicy, corev1.RestartPolicyAlways)
+	p.Spec.Priority = cmp.Or(p.Spec.Priority, new(int32(0)))
 	if p.Spec.TerminationGracePeriodSeconds == nil {
 		p.Spec.TerminationGracePeriodSeconds = new(int64(corev1.DefaultTerminationGracePeriodSeconds))
 	}
@@ -85,7 +105,7 @@ func (c *Cluster) podChanged(before, after *corev1.Pod) {
 	if before == nil {
 		requests := amountsOf(resourcehelper.PodRequests(after, resourcehelper.PodResourcesOptions{}))
 		requests[corev1.ResourcePods] = 1000
-		c.pods[keyOf(after)] = &pod{object: after, requests: requests}
+		c.pods[keyOf(after)] = &pod{object: after, requests: requests, failure: annotatedFailure(after)}
 	}
 	k := keyOf(cmp.Or(after, before))
 	p := c.pods[k]
@@ -94,9 +114,13 @@ func (c *Cluster) podChanged(before, after *corev1.Pod) {
 	} else {
 		p.object = after
 	}
-	c.trackNode(p, before, after)
+	if !p.live() {
+		p.container.cancel()
+		c.resign(p)
+	}
 	c.trackOwner(before, after)
 	c.trackBudgets(p, before, after)
+	c.trackNode(p, before, after)
 }
 
 // trackNode keeps the node's books as a pod comes, is bound, finishes and goes.
@@ -118,7 +142,8 @@ func (c *Cluster) trackNode(p *pod, before, after *corev1.Pod) {
 	switch was, is := occupies(before), occupies(after); {
 	case is && !was:
 		p.node.used.add(p.requests, 1)
-		c.startPod(p)
+		// The kubelet hears of the pod only once this write is through.
+		c.sim.After(0, func() { c.startPod(p) })
 	case was && !is:
 		p.node.used.add(p.requests, -1)
 		c.unmount(p)
@@ -136,50 +161,27 @@ func (c *Cluster) editPod(p *pod, change func(*corev1.Pod)) {
 
 func (c *Cluster) setCondition(p *corev1.Pod, cond corev1.PodCondition) {
 	cond.LastTransitionTime = c.now()
+	if before := podCondition(p, cond.Type); before.Status == cond.Status {
+		cond.LastTransitionTime = before.LastTransitionTime
+	}
 	others := slices.DeleteFunc(slices.Clone(p.Status.Conditions), func(c corev1.PodCondition) bool { return c.Type == cond.Type })
 	p.Status.Conditions = append(others, cond)
 }
 
-func (c *Cluster) setPodStatus(p *pod, phase corev1.PodPhase, ready bool) {
-	if p.object.Status.Phase == phase && PodReady(p.object) == ready {
-		return
-	}
+// editStatus sets the pod's Ready condition, with any other change of its status.
+func (c *Cluster) editStatus(p *pod, ready bool, change func(*corev1.PodStatus)) {
 	status := corev1.ConditionFalse
 	if ready {
 		status = corev1.ConditionTrue
 	}
+	wasReady := PodReady(p.object)
 	c.editPod(p, func(o *corev1.Pod) {
-		o.Status.Phase, o.Status.StartTime = phase, cmp.Or(o.Status.StartTime, new(c.now()))
+		change(&o.Status)
 		c.setCondition(o, corev1.PodCondition{Type: corev1.PodReady, Status: status})
 	})
-	if isDaemon(p.object) && p.node.kubelet != nil {
+	if ready != wasReady && isDaemon(p.object) {
 		p.node.kubelet.notify()
 	}
-}
-
-// startPod has the kubelet run the pod, once the network and its volumes allow.
-func (c *Cluster) startPod(p *pod) {
-	k := p.node.kubelet
-	startable := func() bool {
-		return k.working() && !p.gone && !finished(p.object) && p.object.DeletionTimestamp == nil
-	}
-	if !startable() || !k.networkUp && !p.object.Spec.HostNetwork || !c.mount(p) {
-		return
-	}
-	start := p.duration(startAnnotation, 5*time.Second)
-	c.sim.After(max(start, 0), func() {
-		if !startable() {
-			return
-		}
-		c.setPodStatus(p, corev1.PodRunning, start != Never && !k.machine.CrashPods)
-		if run := p.duration(runAnnotation, 0); run > 0 {
-			c.sim.After(run, func() {
-				if startable() {
-					c.setPodStatus(p, corev1.PodSucceeded, false)
-				}
-			})
-		}
-	})
 }
 
 // stopPod has the kubelet remove the pod when it exits or its grace runs out.
@@ -202,6 +204,7 @@ func (c *Cluster) DeletePod(caller string, o *corev1.Pod, grace *int64) {
 		}
 		c.journal.PodDeletions = append(c.journal.PodDeletions, entry)
 	}
+	c.announce(Removal{Caller: caller, Pod: p.object})
 	c.terminate(p, grace)
 }
 

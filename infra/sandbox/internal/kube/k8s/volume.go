@@ -7,9 +7,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 )
 
-const ebsDriver = "ebs.csi.aws.com"
+const (
+	ebsDriver = "ebs.csi.aws.com"
+	// localClass is the storage class of volumes that are a node's own disks.
+	localClass = "local"
+)
 
 // A mount is a volume's attachment. An EBS volume has one at a time.
 type mount struct {
@@ -44,35 +49,57 @@ func (c *Cluster) volumesOf(p *corev1.Pod) []*corev1.PersistentVolume {
 	return volumes
 }
 
-// provision makes volumes for the pod's unbound claims in the zone of its
-// first node.
+// provision makes volumes for the pod's unbound claims, on its first node or in
+// that node's zone.
 func (c *Cluster) provision(p *corev1.Pod, n *corev1.Node) {
 	for _, name := range claimsOf(p) {
 		claim := as[*corev1.PersistentVolumeClaim](c.Get(Claims, p.Namespace, name))
-		if claim == nil || claim.Spec.VolumeName != "" {
-			continue
+		if claim != nil && claim.Spec.VolumeName == "" {
+			c.bindVolume(claim, n)
 		}
-		v := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "pvc-" + string(claim.UID)}}
-		v.Spec.AccessModes = claim.Spec.AccessModes
-		v.Spec.ClaimRef = &corev1.ObjectReference{Kind: Claims.Kind, Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
-		v.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: ebsDriver, VolumeHandle: c.rand.ID("vol")}
-		v.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-			MatchExpressions: []corev1.NodeSelectorRequirement{{
-				Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{n.Labels[corev1.LabelTopologyZone]},
-			}},
-		}}}}
-		v.Status.Phase = corev1.VolumeBound
-		c.Put(Volumes, v)
-		Edit(c, Claims, p.Namespace, name, func(claim *corev1.PersistentVolumeClaim) {
-			claim.Spec.VolumeName, claim.Status.Phase = v.Name, corev1.ClaimBound
-		})
 	}
+}
+
+// AddLocalVolume binds a new claim, which no pod uses, to a disk of a node.
+func (c *Cluster) AddLocalVolume(namespace, name, node string) {
+	c.ensureNamespace(namespace)
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	claim.Spec.StorageClassName = new(localClass)
+	c.Put(Claims, claim)
+	c.bindVolume(claim, c.Node(node))
+}
+
+func (c *Cluster) bindVolume(claim *corev1.PersistentVolumeClaim, n *corev1.Node) {
+	v := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "pvc-" + string(claim.UID)}}
+	v.Spec.AccessModes = claim.Spec.AccessModes
+	v.Spec.ClaimRef = &corev1.ObjectReference{Kind: Claims.Kind, Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
+	v.Spec.StorageClassName = ptr.Deref(claim.Spec.StorageClassName, "")
+	topology := corev1.LabelTopologyZone
+	if v.Spec.StorageClassName == localClass {
+		topology = corev1.LabelHostname
+		v.Spec.Local = &corev1.LocalVolumeSource{Path: "/mnt/disks/" + v.Name}
+	} else {
+		v.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: ebsDriver, VolumeHandle: c.rand.ID("vol")}
+	}
+	v.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: topology, Operator: corev1.NodeSelectorOpIn, Values: []string{n.Labels[topology]}}},
+	}}}}
+	v.Status.Phase = corev1.VolumeBound
+	c.Put(Volumes, v)
+	Edit(c, Claims, claim.Namespace, claim.Name, func(claim *corev1.PersistentVolumeClaim) {
+		claim.Spec.VolumeName = v.Name
+		claim.Status.Phase = corev1.ClaimBound
+	})
 }
 
 // mount attaches the pod's volumes, and reports false while one is still
 // attached elsewhere. The pod is then started again when that one is free.
 func (c *Cluster) mount(p *pod) bool {
 	for _, v := range c.volumesOf(p.object) {
+		if v.Spec.Local != nil {
+			continue
+		}
 		m := c.mounts[v.Name]
 		if m != nil && m.node != p.node {
 			m.waiting = p

@@ -2,6 +2,7 @@ package k8s
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
+
+const appLabel = "app"
 
 // A Workload is a short way to describe an application. Its pods are labelled
 // app=Name. Only Name is required.
@@ -30,6 +33,16 @@ type Workload struct {
 	MinAvailable, MaxUnavailable string
 	// Volume makes it a StatefulSet with an EBS volume for each pod.
 	Volume bool
+	// LocalVolume is Volume with volumes that are disks of their first nodes.
+	LocalVolume bool
+	// Ordered has a StatefulSet make a pod only while all before it are ready.
+	Ordered bool
+	// LeaderOnly leaves all pods but one running and not ready. One of those takes
+	// over 15 s after the leader stops.
+	LeaderOnly bool
+	// Failure is how the pods fail, on any node.
+	Failure  Failure
+	Priority int32
 	// Grace is the termination grace period: 30 s by default.
 	Grace time.Duration
 	// StartTime is how long a pod takes to be ready (5 s by default, or Never),
@@ -51,20 +64,27 @@ func On(node string) func(*corev1.PodTemplateSpec) {
 // Deploy adds a workload. Its pods appear and start as time passes.
 func (c *Cluster) Deploy(w Workload) {
 	w.Namespace = cmp.Or(w.Namespace, metav1.NamespaceDefault)
-	if w.Volume {
+	if w.Volume || w.LocalVolume {
 		w.Kind = StatefulSets
 	}
 	c.ensureNamespace(w.Namespace)
 	meta, template := metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name}, w.template()
-	selector, replicas := &metav1.LabelSelector{MatchLabels: map[string]string{"app": w.Name}}, new(int32(w.Replicas))
+	selector, replicas := &metav1.LabelSelector{MatchLabels: map[string]string{appLabel: w.Name}}, new(int32(w.Replicas))
 	switch w.Kind {
 	case StatefulSets:
 		set := &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Replicas: replicas, Selector: selector, Template: template}}
-		if w.Volume {
+		set.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+		if w.Ordered {
+			set.Spec.PodManagementPolicy = appsv1.OrderedReadyPodManagement
+		}
+		if w.Volume || w.LocalVolume {
 			set.Spec.VolumeClaimTemplates = []corev1.PersistentVolumeClaim{{
 				ObjectMeta: metav1.ObjectMeta{Name: "data"},
 				Spec:       corev1.PersistentVolumeClaimSpec{AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}},
 			}}
+		}
+		if w.LocalVolume {
+			set.Spec.VolumeClaimTemplates[0].Spec.StorageClassName = new(localClass)
 		}
 		c.Put(StatefulSets, set)
 	case DaemonSets:
@@ -79,9 +99,9 @@ func (c *Cluster) Deploy(w Workload) {
 		}
 	default:
 		deployment := &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: replicas, Selector: selector, Template: template}}
+		deployment.Spec.Strategy = Release{}.strategy()
 		c.Put(Deployments, deployment)
-		meta.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(deployment, Deployments.GroupVersionKind)}
-		c.Put(ReplicaSets, &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Replicas: replicas, Selector: selector, Template: template}})
+		c.syncDeployment(deployment)
 	}
 	if w.MinAvailable != "" || w.MaxUnavailable != "" {
 		c.SetBudget(Budget{Namespace: w.Namespace, Name: w.Name, MinAvailable: w.MinAvailable, MaxUnavailable: w.MaxUnavailable})
@@ -90,7 +110,7 @@ func (c *Cluster) Deploy(w Workload) {
 
 func (w Workload) template() corev1.PodTemplateSpec {
 	t := corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": w.Name}, Annotations: map[string]string{}},
+		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{appLabel: w.Name}, Annotations: map[string]string{}},
 		Spec: corev1.PodSpec{
 			NodeSelector: w.NodeSelector, Tolerations: w.Tolerations, SchedulerName: corev1.DefaultSchedulerName,
 			Containers: []corev1.Container{{Name: "main", Image: w.Name, Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
@@ -105,6 +125,14 @@ func (w Workload) template() corev1.PodTemplateSpec {
 			t.Annotations[annotation] = d.String()
 		}
 	}
+	w.Failure.annotate(t.Annotations)
+	if w.LeaderOnly {
+		t.Annotations[leaderOnlyAnnotation] = "true"
+	}
+	if w.Kind == Jobs {
+		t.Spec.RestartPolicy = corev1.RestartPolicyNever
+	}
+	t.Spec.Priority = &w.Priority
 	if w.Grace > 0 {
 		t.Spec.TerminationGracePeriodSeconds = new(int64(w.Grace.Seconds()))
 	}
@@ -117,16 +145,48 @@ func (w Workload) template() corev1.PodTemplateSpec {
 // Scale changes the replicas of a Deployment or a StatefulSet.
 func (c *Cluster) Scale(namespace, name string, replicas int) {
 	n := new(int32(replicas))
-	Edit(c, Deployments, namespace, name, func(o *appsv1.Deployment) { o.Spec.Replicas = n; o.Generation++ })
-	Edit(c, ReplicaSets, namespace, name, func(o *appsv1.ReplicaSet) { o.Spec.Replicas = n; o.Generation++ })
+	if Edit(c, Deployments, namespace, name, func(o *appsv1.Deployment) { o.Spec.Replicas = n; o.Generation++ }) {
+		c.syncDeployment(c.Get(Deployments, namespace, name).(*appsv1.Deployment))
+	}
 	Edit(c, StatefulSets, namespace, name, func(o *appsv1.StatefulSet) { o.Spec.Replicas = n; o.Generation++ })
+}
+
+// A Release is a new revision of an application.
+type Release struct {
+	// Failure is how its pods fail, on any node. The zero value is a good release.
+	Failure Failure
+	// MaxSurge and MaxUnavailable pace a Deployment's update. Each is a count or a
+	// percentage: 25% by default.
+	MaxSurge, MaxUnavailable string
+}
+
+func (r Release) strategy() appsv1.DeploymentStrategy {
+	return appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType, RollingUpdate: &appsv1.RollingUpdateDeployment{
+		MaxSurge:       new(intstr.Parse(cmp.Or(r.MaxSurge, "25%"))),
+		MaxUnavailable: new(intstr.Parse(cmp.Or(r.MaxUnavailable, "25%"))),
+	}}
+}
+
+// Release starts a rolling update of a Deployment or a StatefulSet.
+func (c *Cluster) Release(namespace, name string, r Release) {
+	revise := func(meta *metav1.ObjectMeta, t *corev1.PodTemplateSpec) {
+		meta.Generation++
+		t.Spec.Containers[0].Image = fmt.Sprintf("%s:v%d", name, meta.Generation)
+		r.Failure.annotate(t.Annotations)
+	}
+	Edit(c, StatefulSets, namespace, name, func(o *appsv1.StatefulSet) { revise(&o.ObjectMeta, &o.Spec.Template) })
+	Edit(c, Deployments, namespace, name, func(o *appsv1.Deployment) {
+		revise(&o.ObjectMeta, &o.Spec.Template)
+		o.Spec.Strategy = r.strategy()
+	})
+	c.ownerChanged(Deployments, namespace, name)
 }
 
 // PodsOf returns a workload's pods.
 func (c *Cluster) PodsOf(namespace, name string) []*corev1.Pod {
 	var pods []*corev1.Pod
 	for _, o := range c.List(Pods, namespace) {
-		if o.GetLabels()["app"] == name {
+		if o.GetLabels()[appLabel] == name {
 			pods = append(pods, o.(*corev1.Pod))
 		}
 	}
@@ -146,7 +206,7 @@ type Budget struct {
 // SetBudget adds or replaces a budget.
 func (c *Cluster) SetBudget(b Budget) {
 	pdb := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: cmp.Or(b.Namespace, metav1.NamespaceDefault), Name: b.Name}}
-	pdb.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"app": cmp.Or(b.App, b.Name)}}
+	pdb.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{appLabel: cmp.Or(b.App, b.Name)}}
 	if b.MinAvailable != "" {
 		pdb.Spec.MinAvailable = new(intstr.Parse(b.MinAvailable))
 	} else {
