@@ -42,6 +42,8 @@ type Run struct {
 	RollbackCause string `json:"rollback,omitzero"`
 	// OverridesPause is set on a rollback until the next `drover pause`.
 	OverridesPause bool `json:"overridesPause,omitzero"`
+	// Yielding is set while a newer change waits for the nodes that are on their way out.
+	Yielding bool `json:"yielding,omitzero"`
 	// Downgrade is set when the target has an older image than the group had.
 	Downgrade bool     `json:"downgrade,omitzero"`
 	Canaries  []Canary `json:"canaries,omitzero"`

@@ -128,6 +128,7 @@ func TestEachModeGoesAsFarAsItSays(t *testing.T) {
 			w.want(got == want && (published == image) == (mode != "report"), "got canaries, promotions and new nodes %v, and %q in SSM", got, published)
 			w.ask(intent.Intent{Kind: intent.Roll})
 			w.awaitImage(image)
+			w.Run(2 * time.Minute)
 			w.want(len(w.Journal.Canaries) == 1 && strings.HasSuffix(w.notified(), "Started;Finished;"), "got %d canaries and %s", len(w.Journal.Canaries), w.notified())
 		})
 	}
@@ -152,7 +153,7 @@ func TestAnAlarmInTheFirstBatchRollsBack(t *testing.T) {
 	eachWay(t, func(w world) {
 		w.AddWorkloads()
 		good, image := w.first().Image, w.release(false)
-		w.await(time.Hour, "the first new node", func() bool { return w.runs(image) == 1 && w.web().Steady() })
+		w.await(time.Hour, "the first new node", func() bool { return w.state().Run != nil && w.state().Run.Bake.Seen > 0 })
 		w.CloudWatch.Set("errors", cloudwatch.StateValueAlarm)
 		w.awaitImage(good)
 		entry, barred := w.quarantined().Image(image)

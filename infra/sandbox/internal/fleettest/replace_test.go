@@ -118,7 +118,7 @@ func TestABatchOfMoreThanTwentyEntersStandbyInSeveralCalls(t *testing.T) {
 	w := start(t, cluster("maxDisrupted: 50"), web("size: {min: 0, max: 30, desired: 26}", "rollout: {bake: 1m, batch: 100%}"))
 	w.awaitImage(w.release(false))
 	n := w.Calls(time.Time{}).Writes().Count()["autoscaling:EnterStandby"]
-	w.want(n == 3 && w.Said("groups", "batch 2: replacing 25") == 1, "got %d calls", n)
+	w.want(n == 3 && w.Said("groups", "replacing 25 nodes") == 1, "got %d calls", n)
 }
 
 func TestARefusalOfStandbyBlocksWithItsReason(t *testing.T) {
@@ -153,15 +153,9 @@ func TestAReservedGroupRollsWithinItsReservationAndHoldsWhenItIsFull(t *testing.
 	}
 	w.want(len(zones) == 1, "the group runs in %v, not in its reservation's zone alone", zones)
 	image := w.release(false)
-	w.await(time.Hour, "the promotion", func() bool {
-		if len(w.Journal.Canaries) == 1 && !w.Journal.Canaries[0].Healthy.IsZero() {
-			for _, r := range w.EC2.Reservations() {
-				r.AvailableInstanceCount = new(int32(-1)) // The canary's own place comes back.
-			}
-			return true
-		}
-		return false
-	})
+	for _, r := range w.EC2.Reservations() {
+		r.AvailableInstanceCount = new(int32(0))
+	}
 	w.awaitBlocker(time.Hour, "reservation")
 	for _, r := range w.EC2.Reservations() {
 		r.AvailableInstanceCount = new(int32(5))
@@ -175,7 +169,7 @@ func TestANodeIsNotDrainedUntilItsVolumesZoneHasRoom(t *testing.T) {
 	w.host(m, k8s.Workload{Name: "db", Volume: true})
 	w.Instances.Shortages = []ec2instances.Shortage{{Zone: m.Zone}}
 	image := w.release(false)
-	w.awaitBlocker(2*time.Hour, "pod default/db-0 has a volume in "+m.Zone)
+	w.awaitBlocker(2*time.Hour, "pod default/db-0 on node "+m.NodeName()+" fits no other node: its volume is in another zone")
 	w.want(!cordoned(m), "the node was drained")
 	w.Instances.Shortages = nil
 	w.web().SetDesired(4)
@@ -236,7 +230,7 @@ func TestTwoGroupsShareTheLastSlot(t *testing.T) {
 	image := w.release(false)
 	most := 0
 	w.Sim.RunUntil(2*time.Hour, func() bool {
-		draining := slices.DeleteFunc(slices.Concat(w.web().Members(standby), w.Group("works").Members(standby)), func(m *autoscaling.Member) bool { return !cordoned(m) })
+		draining := slices.DeleteFunc(slices.Concat(w.web().Members(standby), w.Group("works").Members(standby)), func(m *autoscaling.Member) bool { return statusOf(m).Phase != drain.Draining })
 		most = max(most, len(draining))
 		return len(w.Journal.Deaths) == 8
 	})

@@ -145,7 +145,9 @@ func (r *disrupter) keepForRollout(l leaver) result.Result {
 	if paused := gate.NotPaused(r.Draft); paused.Stops() {
 		return paused
 	}
-	if run := r.State.Run; run != nil && !run.IsRollback() && !run.Baked && len(members.New(r.Draft)) > 0 {
+	run := r.State.Run
+	baking := run != nil && !run.IsRollback() && !run.Baked && !run.Yielding
+	if baking && len(members.New(r.Draft)) > 0 {
 		return result.WaitQuietly(result.NodeKept)
 	}
 	return result.GoOn()

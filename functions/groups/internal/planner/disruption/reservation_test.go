@@ -33,7 +33,7 @@ func TestAFullReservationIsNamedWithTheWayOut(t *testing.T) {
 		if c.targets {
 			w.Group.ASG.CapacityReservationSpecification = &types.CapacityReservationSpecification{CapacityReservationTarget: &types.CapacityReservationTarget{}}
 		}
-		blocker := disruption.AwaitCapacity(draft.New(w.Informed()), w.Ago(5*time.Minute)).Message(result.Blocked)
+		blocker := disruption.AwaitCapacity(draft.New(w.Informed()), disruption.Capacity{}, w.Ago(5*time.Minute)).Message(result.Blocked)
 		if got := strings.Contains(blocker, "terminate-first"); got != c.want || !strings.Contains(blocker, c.message) {
 			t.Errorf("%s: got %q, want AWS's message, and the advice %t", name, blocker, c.want)
 		}

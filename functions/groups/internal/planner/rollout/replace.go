@@ -13,14 +13,14 @@ import (
 )
 
 // replaceNodes starts on the next nodes when that is due, and finishes the run when none is
-// left. With yielding set a newer change is waiting, so only the nodes in flight go on.
-func replaceNodes(d *draft.Draft, yielding bool) result.Result {
+// left.
+func replaceNodes(d *draft.Draft) result.Result {
 	run := d.State.Run
 	outdated, someUnread := members.Outdated(d, run.Target)
 	run.Total = max(run.Total, len(outdated))
 	launchspec.AskRebuild(d, someUnread)
 	flight := disruption.InFlight(d, groupstate.Outdated)
-	if d.State.Unwind != nil || yielding {
+	if d.State.Unwind != nil || run.Yielding {
 		return result.WaitQuietly(result.BatchInProgress)
 	}
 	if len(outdated) == 0 && flight.Active+flight.Parked == 0 {

@@ -164,7 +164,7 @@ func stepReplace(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
 		return standing
 	}
 	if run.IsRollback() {
-		return standing.And(replaceNodes(d, false))
+		return standing.And(replaceNodes(d))
 	}
 	if d.State.Trial == nil {
 		beginTrial(d, run.Started)
@@ -185,7 +185,7 @@ func stepReplace(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
 		finishAtPromotion(d)
 		return standing
 	}
-	return standing.And(replaceNodes(d, d.BuildIsCurrent() && outranked(d, launchspec.Target(d), current)))
+	return standing.And(replaceNodes(d))
 }
 
 // stepRestore points the group at its last good templates, if it can still launch them.

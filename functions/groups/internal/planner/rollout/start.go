@@ -122,28 +122,24 @@ func rearranged(d *draft.Draft, target, current groupstate.LaunchSpec) bool {
 func followTarget(d *draft.Draft, current groupstate.LaunchSpec) {
 	run := d.State.Run
 	target := launchspec.Target(d)
+	run.Yielding = false
 	if target.ID() == run.Target.ID() && !run.IsRollback() {
 		// The content is the same, but may be under new version numbers.
 		run.Target = target
 		return
 	}
-	if superseded(d, target, current) {
-		giveWay(d)
+	reachedGroup := run.Step != groupstate.Prove && run.Step != groupstate.Promote
+	if reachedGroup && !outranked(d, target, current) {
+		return
 	}
-}
-
-// superseded reports whether the run should give way to a different target. Once it has
-// reached the group it first lets the nodes that are on the move finish.
-func superseded(d *draft.Draft, target, current groupstate.LaunchSpec) bool {
-	run := d.State.Run
-	if run.Step == groupstate.Prove || run.Step == groupstate.Promote {
-		return true
-	}
+	// The nodes that are on the move finish first, unless they are blocked: the newer change may be the cure.
 	flight := disruption.InFlight(d, groupstate.Outdated)
-	// The newer change may be urgent, or the cure for what blocks this one.
-	onlyBaking := flight.Active == flight.Kept && !run.Baked
-	atRest := flight.Active == 0 || onlyBaking || (flight.Draining == 0 && d.Stored.Blocker != "")
-	return atRest && outranked(d, target, current)
+	blocked := flight.Draining == 0 && d.Stored.Blocker != ""
+	if reachedGroup && run.Step == groupstate.Replace && flight.Active > 0 && !blocked {
+		run.Yielding = true
+		return
+	}
+	giveWay(d)
 }
 
 // outranked reports whether there is a newer target that can go all the way. A rollback
