@@ -15,6 +15,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/platform/names"
+	"github.com/nodedrover/drover/shared/platform/state"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
 )
@@ -129,6 +130,9 @@ func TestAGroupThatIsPartWayHoldsStillAfterAnothersRollback(t *testing.T) {
 	record := w.recordOf("web")
 	w.want(reached > 0 && reached < 12 && onImage() == reached, "web had %d new nodes, and then %d", reached, onImage())
 	w.want(record.Blocker == "" && strings.Contains(record.Next, "holding still"), "web's next step is %q, and its blocker %q", record.Next, record.Blocker)
+	notices, err := w.State().History(context.Background(), 100, func(e state.Entry) bool { return strings.Contains(e.Message, "holding still") })
+	w.must(err)
+	w.want(len(notices) == 1, "got %d notices of the hold, want one", len(notices))
 	w.ask(intent.Intent{Kind: intent.Roll, Group: w.Group("web").Name})
 	w.awaitGroupOn("web", image)
 }

@@ -52,3 +52,21 @@ func TestAShortageThatWouldHitTheOldTemplatesTooRestoresNothing(t *testing.T) {
 	w.Instances.Shortages = nil
 	w.awaitImage(image)
 }
+
+func TestTemplatesThatCannotLaunchAreRestoredLongAfterTheirRollout(t *testing.T) {
+	for name, nodeGroup := range map[string]string{
+		"an empty group": web(quick, "size: {min: 0, max: 10, desired: 0}"),
+		"mode promote":   web("rollout: {bake: 1m, mode: promote}"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t, nodeGroup)
+			good := w.web().Templates()
+			w.encryptWithCanarysKey(nodeGroup)
+			w.Run(time.Hour)
+			w.web().SetDesired(5)
+			w.await(15*time.Minute, "five nodes", func() bool { return len(w.web().Members(inService)) == 5 })
+			w.Run(time.Hour)
+			w.want(slices.Equal(good, w.web().Templates()) && len(w.quarantined()) == 0, "got %+v and %+v", w.web().Templates(), w.quarantined())
+		})
+	}
+}

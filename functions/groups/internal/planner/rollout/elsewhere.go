@@ -1,8 +1,10 @@
 package rollout
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
@@ -34,11 +36,20 @@ func notInDoubt(d *draft.Draft, target groupstate.LaunchSpec) result.Result {
 		answered := entry.CanaryOnly || len(entry.WellIn) > 0
 		brought := target.Includes(entry) && !d.State.LastGood.Includes(entry)
 		if brought && !answered && !entry.Binds(d.Name, true) {
-			return result.Wait(FailedElsewhere, "holding still after a failure in %s: %s; `drover roll %s` goes on, and `drover rollback %s` goes back",
-				entry.Group, phrase.Quarantined(entry), d.Spec.Name, d.Spec.Name)
+			return holdStill(d, entry)
 		}
 	}
 	return result.GoOn()
+}
+
+// holdStill notifies people once, since the wait may last until one of them decides.
+func holdStill(d *draft.Draft, entry quarantine.Entry) result.Result {
+	message := fmt.Sprintf("holding still after a failure in %s: %s; `drover roll %s` goes on, and `drover rollback %s` goes back",
+		entry.Group, phrase.Quarantined(entry), d.Spec.Name, d.Spec.Name)
+	if d.Stored.Next != message {
+		d.Announce(events.RolloutBlocked, "%s", message)
+	}
+	return result.Wait(FailedElsewhere, "%s", message)
 }
 
 // runsItWell reports whether a group launches what an entry condemns, has a node of it in
