@@ -1,6 +1,8 @@
 package stack
 
 import (
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/aws/constructs-go/constructs/v10"
@@ -27,6 +29,25 @@ func allow(statements []permission.Statement) object {
 		}
 	}
 	return document(spelled...)
+}
+
+// merged joins the statements that differ only in their actions. That allows the same,
+// and takes less of the room that IAM gives a role's policies.
+func merged(statements []permission.Statement) []permission.Statement {
+	var joined []permission.Statement
+	for _, s := range statements {
+		i := slices.IndexFunc(joined, func(other permission.Statement) bool {
+			return slices.Equal(other.Resources, s.Resources) && reflect.DeepEqual(other.Conditions, s.Conditions)
+		})
+		if i < 0 {
+			joined = append(joined, s)
+			continue
+		}
+		actions := slices.Concat(joined[i].Actions, s.Actions)
+		slices.Sort(actions)
+		joined[i].Actions = slices.Compact(actions)
+	}
+	return joined
 }
 
 func conditions(list []permission.Condition) object {

@@ -20,8 +20,9 @@ const maxInlinePolicy = 10240
 // addRole adds a function's role. CloudFormation names it, which keeps it
 // apart from the role for a cluster of the same name in another region.
 func (b *builder) addRole(spec function.Spec) (awsiam.CfnRole, error) {
-	statements := append(spec.Permissions(b.scope), b.hostPermissions(spec)...)
-	policy := allow(statements)
+	own := spec.Permissions(b.scope)
+	host := b.hostPermissions(spec)
+	policy := allow(append(merged(own), host...))
 	encoded, err := json.Marshal(policy)
 	if err != nil {
 		return nil, fmt.Errorf("encode the policy of %s: %w", spec.Name, err)
@@ -36,7 +37,7 @@ func (b *builder) addRole(spec function.Spec) (awsiam.CfnRole, error) {
 		AssumeRolePolicyDocument: trust("lambda.amazonaws.com"),
 		Policies:                 []*awsiam.CfnRole_PolicyProperty{{PolicyName: jsii.String("drover"), PolicyDocument: policy}},
 	})
-	b.explainWildcards(role, statements)
+	b.explainWildcards(role, append(own, host...))
 	b.roleARNs[spec.Name] = role.AttrArn()
 	return role, nil
 }

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/nodedrover/drover/shared/manifest/manifesttest"
+	"github.com/nodedrover/drover/shared/platform/permission"
 )
 
 // The groups role has the longest policy when it names as many adopted groups as
@@ -20,5 +23,18 @@ func TestTheRolesHaveRoomForTwentyAdoptedGroups(t *testing.T) {
 	props := Props{Config: manifesttest.Parse(t, documents...), Binaries: standIns(t, elf.EM_AARCH64)}
 	if _, err := New(root, "Drover", props); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestOnlyStatementsWithTheSameResourcesAndConditionsAreMerged(t *testing.T) {
+	statement := func(resource, tag string, actions ...string) permission.Statement {
+		return permission.Statement{Actions: actions, Resources: []string{resource}, Conditions: []permission.Condition{permission.Equals("tag", tag)}}
+	}
+	got := merged([]permission.Statement{
+		statement("a", "x", "read"), statement("b", "x", "stop"), statement("a", "y", "start"), statement("a", "x", "write", "read"),
+	})
+	want := []permission.Statement{statement("a", "x", "read", "write"), statement("b", "x", "stop"), statement("a", "y", "start")}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got)\n%s", diff)
 	}
 }

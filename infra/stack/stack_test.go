@@ -129,7 +129,7 @@ func checkPermissions(t *testing.T, s synthesis, cfg *config.Config) {
 	for _, spec := range functions.All() {
 		role := *id(spec.Name, "Role")
 		s.expect(t, role, nil, "ManagedPolicyArns")
-		for i, want := range spec.Permissions(scope) {
+		for i, want := range merged(spec.Permissions(scope)) {
 			statement := []any{"Policies", 0, "PolicyDocument", "Statement", i}
 			s.expect(t, role, want.Actions, append(statement, "Action")...)
 			// A function that sorts its resources sorts CDK's tokens otherwise.
