@@ -77,7 +77,7 @@ func New(s *sim.Sim, j *journal.Journal) *Cluster {
 		tables: map[*Kind]*table{}, served: map[schema.GroupVersionResource]*Kind{}, queued: map[string]bool{},
 		nodes: map[string]*node{}, pods: map[string]*pod{}, budgets: map[string][]*budget{},
 		owned: map[string]map[string]bool{}, mounts: map[string]*mount{},
-		scheduler: scheduler{classes: map[string]*class{}},
+		scheduler: scheduler{classes: map[string]*class{}, placed: podIndex{}, avoiders: podIndex{}},
 	}
 	for _, kind := range builtIns() {
 		c.Serve(kind)
@@ -99,7 +99,7 @@ func (c *Cluster) Kind(resource schema.GroupVersionResource) *Kind { return c.se
 func (c *Cluster) ensureNamespace(name string) {
 	if c.Get(Namespaces, "", name) == nil {
 		c.Put(Namespaces, &corev1.Namespace{
-			ObjectMeta: metav1.ObjectMeta{Name: name},
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelMetadataName: name}},
 			Status:     corev1.NamespaceStatus{Phase: corev1.NamespaceActive},
 		})
 	}

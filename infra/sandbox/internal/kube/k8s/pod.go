@@ -38,6 +38,8 @@ type pod struct {
 	// failure is the pod's own, which it has on any node.
 	failure   Failure
 	container container
+	// seeks and avoids are its required pod affinity and anti-affinity.
+	seeks, avoids []term
 }
 
 // live reports whether the pod is one that its kubelet keeps running.
@@ -105,7 +107,8 @@ func (c *Cluster) podChanged(before, after *corev1.Pod) {
 	if before == nil {
 		requests := amountsOf(resourcehelper.PodRequests(after, resourcehelper.PodResourcesOptions{}))
 		requests[corev1.ResourcePods] = 1000
-		c.pods[keyOf(after)] = &pod{object: after, requests: requests, failure: annotatedFailure(after)}
+		seeks, avoids := termsOf(after)
+		c.pods[keyOf(after)] = &pod{object: after, requests: requests, failure: annotatedFailure(after), seeks: seeks, avoids: avoids}
 	}
 	k := keyOf(cmp.Or(after, before))
 	p := c.pods[k]
@@ -121,6 +124,7 @@ func (c *Cluster) podChanged(before, after *corev1.Pod) {
 	c.trackOwner(before, after)
 	c.trackBudgets(p, before, after)
 	c.trackNode(p, before, after)
+	c.trackTopology(p, before, after)
 }
 
 // trackNode keeps the node's books as a pod comes, is bound, finishes and goes.

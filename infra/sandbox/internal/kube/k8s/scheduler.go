@@ -1,12 +1,14 @@
 package k8s
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/utils/ptr"
 )
 
 // sample is how many fitting nodes are compared for each pod.
@@ -38,6 +40,9 @@ type scheduler struct {
 	classes               map[string]*class
 	// offered are the nodes that may have gained room since the last pass.
 	offered pool
+	// placed holds the pods that occupy a node, by their labels, and avoiders those
+	// with anti-affinity, by the labels that they avoid.
+	placed, avoiders podIndex
 }
 
 // A class holds pending pods that fit the same nodes.
@@ -45,6 +50,9 @@ type class struct {
 	pods []*pod
 	// stuck is set once no node fitted, so only offered ones are worth a look.
 	stuck bool
+	// linked is set when other pods decide where these may go, so that any node may come to fit.
+	linked   bool
+	priority int32
 	// told counts the leading pods that have their Unschedulable condition.
 	told int
 }
@@ -65,6 +73,7 @@ func (c *Cluster) fileNode(n *node) {
 	switch {
 	case n.object == nil:
 		n.pool = nil
+		c.retryPending()
 		return
 	case n.object.Spec.Unschedulable:
 		n.pool = &c.scheduler.closed
@@ -85,13 +94,19 @@ func (c *Cluster) offer(n *node) {
 	}
 }
 
+func (c *Cluster) retryPending() {
+	if len(c.scheduler.classes) > 0 {
+		c.soon("schedule", c.schedule)
+	}
+}
+
 func (c *Cluster) enqueue(p *pod) {
 	name := string(p.object.UID)
 	if o, ok := ownerOf(p.object); ok && len(claimsOf(p.object)) == 0 {
 		name = o.key()
 	}
 	if c.scheduler.classes[name] == nil {
-		c.scheduler.classes[name] = &class{}
+		c.scheduler.classes[name] = &class{priority: ptr.Deref(p.object.Spec.Priority, 0)}
 	}
 	c.scheduler.classes[name].pods = append(c.scheduler.classes[name].pods, p)
 	c.soon("schedule", c.schedule)
@@ -101,7 +116,9 @@ func (c *Cluster) schedule() {
 	s := &c.scheduler
 	offered := s.offered
 	s.offered = pool{}
-	for _, name := range inOrder(s.classes) {
+	queue := inOrder(s.classes)
+	slices.SortStableFunc(queue, func(a, b string) int { return cmp.Compare(s.classes[b].priority, s.classes[a].priority) })
+	for _, name := range queue {
 		cl := s.classes[name]
 		for len(cl.pods) > 0 && (cl.pods[0].gone || c.place(cl, &offered)) {
 			cl.pods, cl.told = cl.pods[1:], max(cl.told-1, 0)
@@ -118,12 +135,14 @@ func (c *Cluster) schedule() {
 // place binds the class's first pod, if a node fits it.
 func (c *Cluster) place(cl *class, offered *pool) bool {
 	s, p := &c.scheduler, cl.pods[0]
-	fits := c.filter(p)
+	rules := c.topologyRules(p)
+	cl.linked = cl.linked || len(rules) > 0
+	fits := c.filter(p, rules)
 	pools := []*pool{&s.open, &s.shunned}
 	if toleration(p.object.Spec.Tolerations, &cordonTaint) != nil {
 		pools = append(pools, &s.closed)
 	}
-	if cl.stuck {
+	if cl.stuck && !cl.linked {
 		pools = []*pool{offered}
 	}
 	for _, from := range pools {
@@ -175,7 +194,7 @@ func (from *pool) pick(p *pod, fits func(*node) bool) *node {
 
 var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 
-func (c *Cluster) filter(p *pod) func(*node) bool {
+func (c *Cluster) filter(p *pod, rules []nodeRule) func(*node) bool {
 	affinity := nodeaffinity.GetRequiredNodeAffinity(p.object)
 	volumes := c.volumesOf(p.object)
 	return func(n *node) bool {
@@ -194,6 +213,9 @@ func (c *Cluster) filter(p *pod) func(*node) bool {
 			if matches, _ := schedulinghelper.MatchNodeSelectorTerms(n.object, v.Spec.NodeAffinity.Required); !matches {
 				return false
 			}
+		}
+		if slices.ContainsFunc(rules, func(allows nodeRule) bool { return !allows(n.object) }) {
+			return false
 		}
 		matches, _ := affinity.Match(n.object)
 		return matches && tolerates(p.object, n.object, hard)

@@ -43,6 +43,9 @@ type Workload struct {
 	// Failure is how the pods fail, on any node.
 	Failure  Failure
 	Priority int32
+	// Spread and Apart are topology keys, such as kubernetes.io/hostname. Spread is a
+	// hard spread with a skew of 1, and Apart a required anti-affinity among the pods.
+	Spread, Apart string
 	// Grace is the termination grace period: 30 s by default.
 	Grace time.Duration
 	// StartTime is how long a pod takes to be ready (5 s by default, or Never),
@@ -133,6 +136,17 @@ func (w Workload) template() corev1.PodTemplateSpec {
 		t.Spec.RestartPolicy = corev1.RestartPolicyNever
 	}
 	t.Spec.Priority = &w.Priority
+	own := &metav1.LabelSelector{MatchLabels: map[string]string{appLabel: w.Name}}
+	if w.Spread != "" {
+		t.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+			MaxSkew: 1, TopologyKey: w.Spread, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: own,
+		}}
+	}
+	if w.Apart != "" {
+		t.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{TopologyKey: w.Apart, LabelSelector: own}},
+		}}
+	}
 	if w.Grace > 0 {
 		t.Spec.TerminationGracePeriodSeconds = new(int64(w.Grace.Seconds()))
 	}
