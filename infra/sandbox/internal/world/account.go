@@ -149,8 +149,8 @@ func (w *World) addPlacement(class *config.NodeClass, g *config.NodeGroup) {
 		if slices.ContainsFunc(w.EC2.Reservations(), selected) {
 			continue
 		}
-		// A rollout needs room for the canary and the replacements.
-		r := w.EC2.AddReservation(term.ID, g.InstanceTypes[0], ec2.Zones()[0], 2*g.Size.Max+2, tags)
+		// People reserve what they run, so a group at its maximum has no room for a replacement.
+		r := w.EC2.AddReservation(term.ID, g.InstanceTypes[0], ec2.Zones()[0], g.Size.Max, tags)
 		r.OwnerId = new(cmp.Or(term.OwnerID, *r.OwnerId))
 		r.InstanceMatchCriteria = cmp.Or(types.InstanceMatchCriteria(term.InstanceMatchCriteria), r.InstanceMatchCriteria)
 	}
