@@ -237,5 +237,7 @@ func (s *stack) mark(name string, marks corev1.Node) {
 // upgrade deploys today's functions, with the same manifests.
 func (s *stack) upgrade() {
 	s.t.Helper()
+	// The recorded deploy had this seed's first request id, and a request with the same id would be taken for its repeat.
+	s.Sim.Rand("cloudformation").UUID()
 	s.must(s.Redeploy(s.Config))
 }

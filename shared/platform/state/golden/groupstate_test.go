@@ -161,6 +161,21 @@ func TestACanarysConsoleKeepsItsMeaning(t *testing.T) {
 	golden.Equal(t, golden.Records(t, groupstate.Consoles)["full"], want)
 }
 
+func TestAWorkloadsRecordKeepsItsMeaning(t *testing.T) {
+	failure := groupstate.Failure{
+		Experiment: minute(3), Recalled: minute(4), Onset: minute(2),
+		Pod: "default/shop-5d4f-a", Revision: "5d4f", Symptom: "ContainerCreating", Node: "node-1", Instance: "i-1",
+	}
+	want := groupstate.Workload{
+		ID: "default/Deployment/shop", Group: "prod-web", Before: groupstate.Headcount{Pods: 4, Running: 3, Ready: 2},
+		Began: minute(1), Permitted: minute(2), Back: true, Unwell: true, Revision: "5d4f", Controller: "ReplicaSet/shop-5d4f", Retried: "uid-1",
+		Failure: failure, Strike: failure, Acquittals: 1,
+	}
+	want.Failure.Verdict = groupstate.FailedThereToo
+	want.Strike.Verdict = groupstate.Recovered
+	golden.Equal(t, golden.Records(t, groupstate.Workloads)[want.ID], want)
+}
+
 func TestAGroupsStateKeepsItsWords(t *testing.T) {
 	wantWords(t, "group phase",
 		groupstate.Unmanaged, groupstate.Current, groupstate.Available, groupstate.Proved, groupstate.Promoted,
