@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/shared/aws/asg"
@@ -224,4 +226,20 @@ func TestAGroupIsReleasedInMidRollout(t *testing.T) {
 	if len(s.Hooks) > 0 {
 		t.Errorf("got the hooks %v, want none", s.Hooks)
 	}
+}
+
+func TestRollbackWhenAWorkloadFails(t *testing.T) {
+	s := release(t, "rollout: {bake: 1m}")
+	s.Deploy("shop", "i-1", "i-1", "i-2", "i-3")
+	s.Fails = func(pod *corev1.Pod) bool { return pod.Labels["app"] == "shop" && s.ImageOf(pod) == "ami-2" }
+	s.UntilPhase(groupstate.Held)
+	wantFleet(t, s, "1", "1", "1")
+}
+
+func TestABadHostIsOnlyReplaced(t *testing.T) {
+	s := release(t, "rollout: {bake: 1m, batch: 2}")
+	s.Deploy("shop", "i-1", "i-2")
+	s.Fails = func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "i-4" }
+	s.UntilPhase(groupstate.Current)
+	wantFleet(t, s, "2", "2", "2")
 }

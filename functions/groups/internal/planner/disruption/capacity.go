@@ -49,6 +49,10 @@ func CapacityOf(d *draft.Draft) (Capacity, bool) {
 			member, _ := d.Group.Member(disruption.Instance)
 			c.Awaited += member.Weight
 			c.awaiting[member.ID] = member.Weight
+			if p.shunned {
+				// It takes pods until it is cordoned, and it is being replaced because they should not go there.
+				c.Faulty += member.Weight
+			}
 		}
 		if disruption.Stage == groupstate.Waiting && !disruption.Parked && disruption.Began.Before(firstBegan) {
 			firstBegan = disruption.Began

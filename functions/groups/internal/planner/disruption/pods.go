@@ -116,6 +116,10 @@ func (r *disrupter) keep(l leaver) result.Result {
 	if read.Stops() {
 		return read
 	}
+	// The drain saw a local volume only if a pod on the node had it.
+	if hold := members.Hold(r.Draft, l.member, l.node); hold.Stops() {
+		return r.giveUpIfBlocked(l, hold)
+	}
 	if pod := j.HeldPending(); pod != nil {
 		terminated := r.terminate(l)
 		if l.Stage == groupstate.Terminating {

@@ -1,0 +1,300 @@
+package trial_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodedrover/drover/functions/groups/internal/action"
+	"github.com/nodedrover/drover/functions/groups/internal/facts"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/kube/podrules"
+	"github.com/nodedrover/drover/shared/kube/workload"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/records/intent"
+)
+
+type world = plannertest.World
+
+const (
+	// begins is the start of an experiment: the kept node is uncordoned, and the new one tainted.
+	begins   = "i-1 waiting; Fence i-4; CancelDrain i-1"
+	rollback = "quarantine template hash-2; quarantine image ami-2; step restore; i-1 returning; ExitStandby i-1"
+)
+
+// moved has shop-1 on an old node, and shop-2 on the new one since that long ago. It returns shop-2.
+func moved(w *world, age time.Duration, changes ...func(*groupstate.Workload)) *corev1.Pod {
+	w.Trying(groupstate.Kept)
+	w.Left("i-1", "shop")
+	w.Deploy("shop", "i-2")
+	w.Moved("shop", 2, age, changes...)
+	return w.StartPod("shop", "i-4", age)
+}
+
+func crashing(w *world, changes ...func(*groupstate.Workload)) *corev1.Pod {
+	pod := moved(w, time.Minute, changes...)
+	w.Crash(pod, 3)
+	return pod
+}
+
+func TestWhatCallsForAnExperiment(t *testing.T) {
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "a crash loop", Want: begins, Code: result.Experimenting, Given: func(w *world) { crashing(w) }},
+		{Name: "not two restarts", Given: func(w *world) { w.Crash(moved(w, time.Minute), 2) }},
+		{Name: "a pod that is not ready in time", Want: begins, Given: func(w *world) { w.Running(moved(w, 16*time.Minute), time.Minute) }},
+		{Name: "not before then", Given: func(w *world) { w.Running(moved(w, 15*time.Minute), time.Minute) }},
+		{Name: "nor where some pods ran without being ready", Code: result.WorkloadNotBack, Given: func(w *world) {
+			moved(w, 16*time.Minute, func(r *groupstate.Workload) { r.Before = groupstate.Headcount{Pods: 3, Running: 3, Ready: 2} })
+		}},
+		{Name: "a pod that had proved the change is still watched", Want: begins, Given: func(w *world) { crashing(w, func(r *groupstate.Workload) { r.Back = true }) }},
+		{Name: "and so is one that drover did not move", Want: begins, Given: func(w *world) {
+			crashing(w)
+			clear(w.Workloads)
+		}},
+		{Name: "not a revision that has never been ready", Given: func(w *world) { crashing(w).Spec.Containers[0].Image = "v2" }},
+		{Name: "nor a workload that was unwell", Given: func(w *world) { crashing(w, func(r *groupstate.Workload) { r.Unwell = true }) }},
+		{Name: "or that fails on an old node too", Given: func(w *world) {
+			crashing(w)
+			w.Crash(w.StartPod("shop", "i-3", time.Minute), 3)
+		}},
+		{Name: "or has done so twice", Given: func(w *world) { crashing(w, func(r *groupstate.Workload) { r.Acquittals = 2 }) }},
+		{Name: "nor a pod that opts out", Given: func(w *world) { crashing(w).Annotations[workload.JudgeAnnotation] = "false" }},
+		{Name: "or that has not crashed since the last experiment", Given: func(w *world) {
+			crashing(w)
+			w.Stored.Trial.LastStrike = w.Now
+		}},
+		{Name: "or whose node is down", Given: func(w *world) {
+			crashing(w)
+			w.NotReady("i-4")
+		}},
+		{Name: "or that cannot pull its image where its neighbours can", Given: func(w *world) {
+			waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}
+			moved(w, time.Hour).Status.ContainerStatuses = []corev1.ContainerStatus{{State: waiting}}
+			w.AddDaemon("i-4", "agent", true)
+		}},
+		{Name: "none begins during a pause", Code: result.Paused, Given: func(w *world) {
+			crashing(w)
+			w.Stored.Paused = true
+		}},
+		{Name: "one group's taint waits for another's", Want: "i-1 waiting; CancelDrain i-1", Given: func(w *world) {
+			crashing(w)
+			w.Others = []facts.Peer{{Group: &asg.Group{Name: "prod-api"}, State: groupstate.State{Fenced: true}}}
+		}},
+		{Name: "another group's nodes with the image are tainted too", Want: "i-1 waiting; Fence i-4; Fence i-api; CancelDrain i-1", Given: func(w *world) {
+			crashing(w)
+			w.AddNode("i-api")
+			api := &asg.Group{Name: "prod-api", Members: []asg.Member{{ID: "i-api", Template: plannertest.Template(2).Ref()}}}
+			w.Others = []facts.Peer{{Group: api, State: groupstate.State{Live: w.Stored.Live}}}
+		}},
+	})
+}
+
+// recalled has an experiment that sent shop-2 back that long ago, with i-1 at work again. It returns shop-2.
+func recalled(w *world, ago time.Duration, changes ...func(*groupstate.Workload)) *corev1.Pod {
+	w.Trying(groupstate.Waiting)
+	w.Stored.Trial.Experiment.Began = w.Ago(ago)
+	w.Deploy("shop", "i-2")
+	failure := func(r *groupstate.Workload) {
+		r.Failure = groupstate.Failure{
+			Experiment: w.Ago(ago), Recalled: w.Ago(ago), Onset: w.Ago(ago),
+			Pod: "default/shop-2", Revision: "v1", Symptom: "CrashLoopBackOff", Node: "i-4", Instance: "i-4",
+		}
+	}
+	w.Moved("shop", 2, ago+time.Minute, slices.Insert(changes, 0, failure)...)
+	pod := w.StartPod("shop", "i-4", ago+time.Minute)
+	w.Crash(pod, 3)
+	return pod
+}
+
+func TestSendingPodsBack(t *testing.T) {
+	fenced := func(w *world, ago time.Duration) *corev1.Pod {
+		pod := recalled(w, ago)
+		w.Stored.Trial.Experiment.Fence = w.Ago(ago)
+		w.Stored.Fenced = true
+		action.Fence{On: true}.Apply(w.Nodes["i-4"])
+		return pod
+	}
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "once the taint is on", Want: "Move [shop-2]", Given: func(w *world) { fenced(w, time.Second) }},
+		{Name: "and not before", Want: "Fence i-4", Given: func(w *world) {
+			fenced(w, time.Second)
+			w.Nodes["i-4"].Spec.Taints = nil
+		}},
+		{Name: "even if it is ready between two crashes", Want: "Move [shop-2]", Given: func(w *world) { w.Ready(fenced(w, time.Second), time.Second) }},
+		{Name: "the request is not repeated at once", Given: func(w *world) {
+			fenced(w, 9*time.Second)
+			w.Stored.Trial.Experiment.Asked = w.Ago(9 * time.Second)
+		}},
+		{Name: "the taint stays until the replacement has a node", Given: func(w *world) {
+			w.Delete(fenced(w, 10*time.Second))
+			w.StartPod("shop", "", time.Second)
+		}},
+		{Name: "and then comes off", Want: "Fence i-4 no more", Given: func(w *world) {
+			w.Delete(fenced(w, 10*time.Second))
+			w.StartPod("shop", "i-1", time.Second)
+		}},
+		{Name: "or within a minute in any case", Want: "Fence i-4 no more", Given: func(w *world) { fenced(w, 45*time.Second) }},
+		{Name: "even if the pods cannot be read", Want: "Fence i-4 no more", Given: func(w *world) {
+			fenced(w, 45*time.Second)
+			w.Unreadable = []facts.Need{facts.NeedCensus}
+		}},
+		{Name: "or somebody aborts", Want: "accept; no run; i-1 returning; ExitStandby i-1; Fence i-4 no more", Given: func(w *world) {
+			fenced(w, time.Second)
+			w.Ask(intent.Intent{Kind: intent.Abort})
+		}},
+	})
+}
+
+func TestWhatAnExperimentShows(t *testing.T) {
+	const goesOn = "i-1 draining; Drain i-1"
+	const oneStrike = "i-4 waiting"
+	// back has shop-2's replacement on an old node, and returns it.
+	back := func(w *world, changes ...func(*groupstate.Workload)) *corev1.Pod {
+		w.Delete(recalled(w, 80*time.Second, changes...))
+		pod := w.StartPod("shop", "i-3", 70*time.Second)
+		w.Ready(pod, time.Minute)
+		return pod
+	}
+	struck := func(w *world, change func(*groupstate.Failure)) func(*groupstate.Workload) {
+		return func(r *groupstate.Workload) {
+			r.Strike = groupstate.Failure{Experiment: w.Ago(10 * time.Minute), Pod: "default/shop-0", Symptom: "CrashLoopBackOff", Node: "i-0"}
+			change(&r.Strike)
+		}
+	}
+	same := func(*groupstate.Failure) {}
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "nothing until the pod has lasted", Code: result.Experimenting, Given: func(w *world) { w.Ready(back(w), 59*time.Second) }},
+		{Name: "one recovery replaces the new node", Want: oneStrike, Code: result.Retrying, Given: func(w *world) { back(w) }},
+		{Name: "a second, on another node, rolls back", Want: rollback, Given: func(w *world) { back(w, struck(w, same)) }},
+		{Name: "not on the same node", Want: oneStrike, Given: func(w *world) { back(w, struck(w, func(f *groupstate.Failure) { f.Node = "i-4" })) }},
+		{Name: "nor with another symptom", Want: oneStrike, Given: func(w *world) { back(w, struck(w, func(f *groupstate.Failure) { f.Symptom = "OOMKilled" })) }},
+		{Name: "nor after an earlier trial's", Want: oneStrike, Given: func(w *world) {
+			back(w, struck(w, func(f *groupstate.Failure) { f.Experiment = w.Ago(2 * time.Hour) }))
+		}},
+		{Name: "nor if the workload works on many new nodes", Want: oneStrike, Given: func(w *world) {
+			back(w, struck(w, same))
+			for range 19 {
+				w.Deploy("shop", w.Launch())
+			}
+		}},
+		{Name: "a third rolls back, whatever failed", Want: rollback, Given: func(w *world) {
+			back(w)
+			w.Stored.Trial.Strikes = 2
+			w.Stored.Trial.Struck = []string{"i-0"}
+		}},
+		{Name: "a failure from before the last experiment is no new one", Want: goesOn, Given: func(w *world) {
+			back(w, struck(w, same))
+			w.Stored.Trial.LastStrike = w.Ago(80 * time.Second)
+		}},
+		{Name: "a pod that fails there too blames nothing", Want: goesOn, Given: func(w *world) { w.Crash(back(w, struck(w, same)), 1) }},
+		{Name: "nor does one that is as slow there", Want: goesOn, Given: func(w *world) {
+			w.Delete(recalled(w, 18*time.Minute, struck(w, same)))
+			w.Ready(w.StartPod("shop", "i-3", 17*time.Minute), time.Minute)
+		}},
+		{Name: "nor its owner's own cure", Code: result.Experimenting, Given: func(w *world) { back(w, struck(w, same)).Spec.Containers[0].Image = "v2" }},
+		{Name: "a pod that could not be moved is named", Code: result.CannotCompare, Given: func(w *world) {
+			recalled(w, 3*time.Minute, func(r *groupstate.Workload) { r.Failure.Verdict = groupstate.NotMoved })
+			w.Stored.Trial.Experiment = groupstate.Experiment{}
+			w.DrainsAllowed = 0
+		}},
+	})
+}
+
+func TestTheRetry(t *testing.T) {
+	due := func(w *world) *groupstate.Retry {
+		w.Trying(groupstate.Waiting)
+		w.Deploy("shop", "i-2", "i-1")
+		w.Deploy("mail", "i-1")
+		w.Stored.Trial.Retry = groupstate.Retry{Workload: string(plannertest.WorkloadID("shop")), Since: w.Ago(2 * time.Minute)}
+		return &w.Stored.Trial.Retry
+	}
+	const goesOn = "i-1 draining; Drain i-1"
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "moves one pod, and nothing else", Want: "Move [shop-2]", Code: result.Retrying, Given: func(w *world) { due(w) }},
+		{Name: "not while the suspect takes pods", Code: result.Retrying, Given: func(w *world) {
+			due(w)
+			w.Disrupt("i-4", groupstate.Suspect, groupstate.Waiting)
+		}},
+		{Name: "nor during a pause", Code: result.Paused, Given: func(w *world) {
+			due(w)
+			w.Stored.Paused = true
+		}},
+		{Name: "never a pod that protects itself", Want: "Move [shop-1]", Given: func(w *world) {
+			due(w)
+			w.Pods["i-1"][0].Annotations[podrules.DoNotDisruptAnnotation] = "true"
+		}},
+		{Name: "it waits for the pod", Code: result.Retrying, Given: func(w *world) {
+			due(w).Pods = 1
+			w.Moved("shop", 3, 2*time.Minute)
+			w.StartPod("shop", "i-4", time.Minute)
+		}},
+		{Name: "which clears the change by proving it", Want: goesOn, Given: func(w *world) {
+			due(w).Pods = 1
+			w.Ready(w.StartPod("shop", "i-4", time.Minute), time.Minute)
+		}},
+		{Name: "three that land on old nodes end it", Want: goesOn, Given: func(w *world) { due(w).Pods = 3 }},
+	})
+}
+
+func TestWithNoOldNodeLeft(t *testing.T) {
+	failing := func(w *world, since time.Duration, names ...string) {
+		w.Trying(groupstate.Waiting)
+		w.Stored.Disruptions = nil
+		for _, id := range []string{"i-1", "i-2", "i-3"} {
+			w.Remove(id)
+		}
+		w.Group.Desired = 1
+		w.Stored.Trial.Uncompared = groupstate.Stopwatch{Seen: since - time.Minute, Last: w.Ago(time.Minute)}
+		for _, name := range names {
+			w.Moved(name, 1, time.Hour)
+			w.Crash(w.StartPod(name, "i-4", time.Hour), 9)
+		}
+	}
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "several workloads that fail for long roll back", Want: "quarantine template hash-2; quarantine image ami-2; step restore", Given: func(w *world) {
+			failing(w, 15*time.Minute, "shop", "mail")
+		}},
+		{Name: "not as long as an outage may last", Code: result.CannotCompare, Given: func(w *world) { failing(w, 14*time.Minute, "shop", "mail") }},
+		{Name: "one alone is only named", Code: result.CannotCompare, Given: func(w *world) { failing(w, time.Hour, "shop") }},
+		{Name: "and so is one beside a new revision", Code: result.CannotCompare, Given: func(w *world) {
+			failing(w, time.Hour, "shop", "mail")
+			w.Pods["i-4"][1].Spec.Containers[0].Image = "v2"
+		}},
+		{Name: "a workload that also works there does not count", Code: result.OnTrial, Given: func(w *world) {
+			failing(w, time.Hour, "shop")
+			w.Deploy("shop", "i-4")
+		}},
+		{Name: "a resume accepts it", Code: result.OnTrial, Given: func(w *world) {
+			failing(w, time.Hour, "shop")
+			w.Stored.Resumed = w.Now
+		}},
+	})
+}
+
+func TestNewNodesThatHaveSomethingWrong(t *testing.T) {
+	faulty := func(w *world, since time.Duration) *groupstate.Trial {
+		w.Trying(groupstate.Waiting)
+		w.AddDaemon("i-2", "agent", true)
+		w.AddDaemon("i-4", "agent", false)
+		w.Stored.Trial.Faulty = []groupstate.FaultyNode{{Instance: "i-4", For: groupstate.Stopwatch{Seen: since - time.Minute, Last: w.Ago(time.Minute)}}}
+		return w.Stored.Trial
+	}
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "no drain begins", Code: result.CapacityShort, Given: func(w *world) { faulty(w, 14*time.Minute) }},
+		{Name: "one is replaced after joinTimeout", Want: "i-4 waiting", Given: func(w *world) { faulty(w, 15*time.Minute) }},
+		{Name: "the second rolls back", Want: rollback, Given: func(w *world) { faulty(w, 15*time.Minute).FaultyNodes = 1 }},
+		{Name: "one that is held is not counted twice", Given: func(w *world) {
+			faulty(w, 20*time.Minute).FaultyNodes = 1
+			w.Protect("i-4")
+		}},
+		{Name: "a DaemonSet's own bad release blames nothing", Code: result.NewNodeFaulty, Given: func(w *world) {
+			faulty(w, 15*time.Minute).FaultyNodes = 1
+			w.Pods["i-4"][0].Spec.Containers[0].Image = "v2"
+			w.Stored.Disruptions[0].Since = w.Ago(time.Hour)
+		}},
+	})
+}

@@ -1,0 +1,239 @@
+package workloads_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodedrover/drover/functions/groups/internal/facts"
+	"github.com/nodedrover/drover/functions/groups/internal/planner"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/workload"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+)
+
+type world = plannertest.World
+
+var times = plannertest.Times
+
+// draining has i-1 in a drain, with that many of shop's pods on it and as many again elsewhere.
+func draining(w *world, here, elsewhere int) []*corev1.Pod {
+	w.Trying(groupstate.Draining)
+	return w.Deploy("shop", slices.Concat(times(here, "i-1"), times(elsewhere, "i-2"))...)
+}
+
+// proved is draining, with one more pod that has long been ready on the new node.
+func proved(w *world, here, elsewhere int) []*corev1.Pod {
+	pods := draining(w, here, elsewhere)
+	w.Deploy("shop", "i-4")
+	return pods
+}
+
+// oneMoved has shop-1 on i-1 and shop-2 elsewhere. A third pod has just moved, and its replacement is returned.
+func oneMoved(w *world, to string, age time.Duration) *corev1.Pod {
+	draining(w, 1, 1)
+	w.Moved("shop", 3, age+time.Second)
+	return w.StartPod("shop", to, age)
+}
+
+const backToWork = "i-1 waiting; CancelDrain i-1"
+
+func TestAWorkloadsFirstPodGoesAlone(t *testing.T) {
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "one pod of each workload", Want: "Permit shop-1 mail-1", Code: result.PodsWait, Given: func(w *world) {
+			draining(w, 4, 8)
+			w.Deploy("mail", "i-1", "i-1")
+		}},
+		{Name: "even with a budget", Want: "Permit shop-1", Given: func(w *world) {
+			draining(w, 4, 8)
+			w.AddBudget("shop", 3)
+		}},
+		{Name: "no second while it has its permit", Given: func(w *world) { w.Permit(2*time.Minute, draining(w, 2, 8)[0]) }},
+		{Name: "nor while another node's pod has one", Given: func(w *world) { w.Permit(time.Minute, draining(w, 1, 8)[1]) }},
+		{Name: "or had one a moment ago", Given: func(w *world) { w.Permit(-29*time.Second, draining(w, 1, 8)[1]) }},
+		{Name: "but once that has long expired", Want: "Permit shop-1", Given: func(w *world) { w.Permit(-30*time.Second, draining(w, 1, 8)[1]) }},
+		{Name: "two drains of one decision share it", Want: "Permit shop-1", Given: func(w *world) {
+			draining(w, 1, 8)
+			w.Standby("i-2")
+			w.Disrupt("i-2", groupstate.Outdated, groupstate.Draining)
+			w.SetDrain("i-2", drain.Status{Phase: drain.Draining, Order: drain.Order{Paced: true}})
+		}},
+		{Name: "none while the replacement starts", Given: func(w *world) { oneMoved(w, "i-4", 3*time.Minute) }},
+		{Name: "nor while it has been ready for less than a minute", Given: func(w *world) { w.Ready(oneMoved(w, "i-4", time.Minute), 59*time.Second) }},
+		{Name: "but then", Want: "Permit shop-1", Given: func(w *world) { w.Ready(oneMoved(w, "i-4", time.Minute), time.Minute) }},
+		{Name: "one that is ready elsewhere holds nothing", Want: "Permit shop-1", Given: func(w *world) { w.Ready(oneMoved(w, "i-3", time.Minute), 10*time.Second) }},
+		{Name: "a pod that crashes after its workload was back does", Given: func(w *world) {
+			w.Crash(oneMoved(w, "i-4", 3*time.Minute), 1)
+			w.Moved("shop", 3, time.Hour, func(r *groupstate.Workload) { r.Back = true })
+		}},
+		{Name: "a small workload waits for a pod that is starting", Given: func(w *world) {
+			draining(w, 1, 0)
+			w.StartPod("shop", "i-2", time.Minute)
+		}},
+		{Name: "a standby moves like any pod", Want: "Permit shop-1", Given: func(w *world) {
+			for _, pod := range draining(w, 3, 0)[:2] {
+				w.Running(pod, time.Hour)
+			}
+		}},
+		{Name: "and is back once it runs", Want: "Permit shop-1", Given: func(w *world) {
+			w.Running(oneMoved(w, "i-4", 3*time.Minute), 3*time.Minute)
+			w.Moved("shop", 3, 4*time.Minute, func(r *groupstate.Workload) { r.Before.Ready = 2 })
+		}},
+		{Name: "pods that are lost anyway go together", Want: "Permit shop-1 shop-2 shop-3", Given: func(w *world) {
+			for _, pod := range draining(w, 4, 0)[:2] {
+				w.Crash(pod, 9)
+			}
+		}},
+		{Name: "a critical pod waits for the others", Want: "Permit shop-1", Given: func(w *world) {
+			draining(w, 1, 0)
+			w.Deploy("dns", "i-1")[0].Spec.Priority = new(int32(2_000_000_000))
+		}},
+		{Name: "none while the pods cannot be read", Code: result.FactUnread, Given: func(w *world) {
+			draining(w, 1, 1)
+			w.Unreadable = []facts.Need{facts.NeedCensus}
+		}},
+	})
+}
+
+func TestThreeQuartersStayReady(t *testing.T) {
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "a quarter of twelve", Want: "Permit shop-1 shop-2 shop-3", Given: func(w *world) { proved(w, 5, 6) }},
+		{Name: "rounds down", Want: "Permit shop-1 shop-2", Given: func(w *world) { proved(w, 5, 5) }},
+		{Name: "but one may always go", Want: "Permit shop-1", Given: func(w *world) { proved(w, 2, 0) }},
+		{Name: "those that are down count", Want: "Permit shop-1", Given: func(w *world) {
+			proved(w, 5, 4)
+			w.Moved("shop", 12, time.Minute)
+			w.StartPod("shop", "i-4", time.Second)
+			w.StartPod("shop", "i-4", time.Second)
+		}},
+		{Name: "and so do those that are missing", Want: "Permit shop-1", Given: func(w *world) {
+			proved(w, 5, 4)
+			w.Moved("shop", 12, time.Minute)
+		}},
+		{Name: "unless their owner scaled them away", Want: "Permit shop-1 shop-2", Given: func(w *world) {
+			proved(w, 5, 4)
+			w.Moved("shop", 12, time.Minute)
+			w.Replicas["shop"] = 10
+		}},
+		{Name: "a bad release is its owner's affair", Want: "Permit shop-1 shop-2", Given: func(w *world) {
+			proved(w, 5, 3)
+			w.Moved("shop", 12, time.Minute)
+			w.Replicas["shop"] = 9
+			for _, pod := range slices.Concat(w.Pods["i-1"], w.Pods["i-2"], w.Pods["i-4"]) {
+				pod.OwnerReferences[0].Name = "shop-v1"
+				pod.Labels["pod-template-hash"] = "v1"
+			}
+			release := w.StartPod("shop", "i-4", time.Second)
+			release.OwnerReferences[0].Name = "shop-v2"
+			release.Labels["pod-template-hash"] = "v2"
+			w.Crash(release, 5)
+			record := w.Workloads[plannertest.WorkloadID("shop")]
+			record.ID = "default/Deployment/shop"
+			record.Controller = "ReplicaSet/shop-v1"
+			w.Workloads = map[workload.ID]groupstate.Workload{"default/Deployment/shop": record}
+		}},
+		{Name: "a budget takes the place of the quarter", Want: "Permit shop-1 shop-2 shop-3", Given: func(w *world) {
+			proved(w, 3, 0)
+			w.AddBudget("shop", 1)
+		}},
+		{Name: "a removal has no change to prove", Want: "Permit shop-1 shop-2", Given: func(w *world) {
+			w.Disrupt("i-1", groupstate.Removed, groupstate.Draining)
+			w.SetDrain("i-1", drain.Status{Phase: drain.Draining, Order: drain.Order{Paced: true}})
+			clear(w.Pods)
+			w.Deploy("shop", times(8, "i-1")...)
+		}},
+		{Name: "a permit is renewed before it expires", Want: "Permit shop-1", Given: func(w *world) { w.Permit(75*time.Second, proved(w, 2, 0)[0]) }},
+		{Name: "and withdrawn when other pods have gone down", Want: "Permit (shop-1)", Given: func(w *world) {
+			w.Permit(time.Minute, proved(w, 1, 0)[0])
+			w.Moved("shop", 3, time.Minute)
+		}},
+	})
+}
+
+func TestAWorkloadThatIsNotBackHoldsItsNodes(t *testing.T) {
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "its replacement crashes on an old node", Want: backToWork, Code: result.WorkloadNotBack, Given: func(w *world) { w.Crash(oneMoved(w, "i-3", time.Minute), 3) }},
+		{Name: "or is not ready in time", Want: backToWork, Code: result.WorkloadNotBack, Given: func(w *world) { oneMoved(w, "i-3", 16*time.Minute) }},
+		{Name: "or was never made", Want: backToWork, Code: result.WorkloadNotBack, Given: func(w *world) { w.Delete(oneMoved(w, "i-3", 16*time.Minute)) }},
+		{Name: "not before then", Code: result.PodsWait, Given: func(w *world) { w.Delete(oneMoved(w, "i-3", 14*time.Minute)) }},
+		{Name: "--force overrides that", Want: "Permit shop-1", Given: func(w *world) {
+			w.Crash(oneMoved(w, "i-3", time.Minute), 3)
+			w.Stored.Disruptions[0].Force = true
+		}},
+		{Name: "an operator's missing pod is accepted with a resume", Want: "Permit shop-1", Given: func(w *world) {
+			draining(w, 1, 1)
+			w.Moved("shop", 3, time.Hour, func(r *groupstate.Workload) { r.Controller = "Cluster/shop" })
+			w.Stored.Resumed = w.Now
+		}},
+		{Name: "and not without", Want: backToWork, Given: func(w *world) {
+			draining(w, 1, 1)
+			w.Moved("shop", 3, time.Hour, func(r *groupstate.Workload) { r.Controller = "Cluster/shop" })
+		}},
+		{Name: "a pod that found no node gets its old one back", Want: "i-1 stuck; CancelDrain i-1", Code: result.DrainRefused, Given: func(w *world) {
+			oneMoved(w, "", 3*time.Minute)
+			w.Left("i-1", "shop")
+		}},
+	})
+}
+
+func TestAnEmptiedNodeIsKept(t *testing.T) {
+	const ends = "i-1 terminating; Terminate i-1"
+	kept := func(w *world, age time.Duration) *corev1.Pod {
+		w.Trying(groupstate.Kept)
+		w.Left("i-1", "shop")
+		w.Moved("shop", 1, age)
+		return w.StartPod("shop", "i-4", age)
+	}
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "while the pod starts", Code: result.NodeKept, Given: func(w *world) { kept(w, 5*time.Minute) }},
+		{Name: "and until it has lasted", Code: result.NodeKept, Given: func(w *world) { w.Ready(kept(w, time.Minute), 30*time.Second) }},
+		{Name: "but no longer", Want: ends, Given: func(w *world) { w.Ready(kept(w, time.Minute), time.Minute) }},
+		{Name: "after a proof it only has to be ready", Want: ends, Given: func(w *world) {
+			w.Ready(kept(w, time.Minute), 30*time.Second)
+			w.Deploy("shop", "i-4")
+		}},
+		{Name: "the first stays for the whole bake", Code: result.FirstNodeBaking, Given: func(w *world) {
+			w.Ready(kept(w, time.Minute), time.Minute)
+			w.Stored.Run.Baked = false
+		}},
+		{Name: "any stays during a pause", Code: result.Paused, Given: func(w *world) {
+			w.Ready(kept(w, time.Minute), time.Minute)
+			w.Stored.Paused = true
+		}},
+		{Name: "or while a local volume is on it", Code: result.NodeHeld, Given: func(w *world) {
+			w.Ready(kept(w, time.Minute), time.Minute)
+			here := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{"i-1"}}
+			w.Volumes["default/data"] = &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{here}}}}
+		}},
+		{Name: "a workload that never comes back is named", Code: result.WorkloadNotBack, Given: func(w *world) { w.Delete(kept(w, time.Hour)) }},
+		{Name: "a node that is down is no way back", Want: ends, Given: func(w *world) {
+			kept(w, time.Minute)
+			w.NotReady("i-1")
+		}},
+	})
+}
+
+func TestRecordsGoWhenTheWorkIsOver(t *testing.T) {
+	for name, c := range map[string]struct {
+		ready          int
+		ago            time.Duration
+		deleted, again bool
+	}{
+		"it is back":         {ready: 2, ago: time.Minute, deleted: true},
+		"it is on its way":   {ready: 3, ago: time.Minute, again: true},
+		"it never came back": {ready: 3, ago: time.Hour},
+	} {
+		w := plannertest.New(t, "")
+		w.Deploy("shop", "i-1", "i-2")
+		w.Moved("shop", c.ready, c.ago)
+		plan, _ := w.Decide(planner.Decide)
+		record, changed := plan.Claims.Records[plannertest.WorkloadID("shop")]
+		if (changed && record.ID == "") != c.deleted || plan.State.MovedPods != c.again {
+			t.Errorf("%s: got %+v, and MovedPods is %t", name, plan.Claims.Records, plan.State.MovedPods)
+		}
+	}
+}
