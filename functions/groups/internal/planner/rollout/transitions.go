@@ -54,8 +54,9 @@ func pass(d *draft.Draft) {
 
 func promote(d *draft.Draft, current groupstate.LaunchSpec) {
 	run := d.State.Run
-	// Templates whose own rollout never finished are nothing to go back to.
-	if !d.State.Unconfirmed {
+	// Templates whose own rollout never finished, or that are still on trial, are nothing to go back to.
+	onTrial := d.State.Trial != nil && d.State.Trial.Reversible
+	if !d.State.Unconfirmed && !onTrial {
 		d.State.LastGood = current
 	}
 	d.State.Unconfirmed = true
