@@ -50,7 +50,7 @@ func (w *watch) sortFailing() (movable []failing, uncompared []*workloads.Standi
 	var pods []*corev1.Pod
 	for _, s := range all {
 		if !w.triedInVain(s.Record.Failure) {
-			pods = append(pods, toSendBack(s)...)
+			pods = append(pods, s.Failing...)
 		}
 	}
 	fitting := map[workload.ID][]*corev1.Pod{}
@@ -202,7 +202,7 @@ func (w *watch) sendBack() {
 	settled := true
 	for _, s := range w.subjects() {
 		if s.Record.Failure.Recalled.Equal(e.Fence) {
-			pods = append(pods, s.Failing...)
+			pods = append(pods, toSendBack(s)...)
 			settled = settled && hasLanded(s)
 		}
 	}
