@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,18 +33,19 @@ func Objection(node *corev1.Node, pod *corev1.Pod, volumes []*corev1.NodeSelecto
 
 // nodeRules are what a pod demands of a Node's own labels and taints.
 type nodeRules struct {
+	selector    map[string]string
 	affinity    nodeaffinity.RequiredNodeAffinity
 	tolerations []corev1.Toleration
 	volumes     []*corev1.NodeSelector
 }
 
 func newNodeRules(pod *corev1.Pod, volumes []*corev1.NodeSelector) nodeRules {
-	return nodeRules{affinity: nodeaffinity.GetRequiredNodeAffinity(pod), tolerations: pod.Spec.Tolerations, volumes: volumes}
+	return nodeRules{selector: pod.Spec.NodeSelector, affinity: nodeaffinity.GetRequiredNodeAffinity(pod), tolerations: pod.Spec.Tolerations, volumes: volumes}
 }
 
 func (r nodeRules) objection(node *corev1.Node) string {
 	if !r.matchesAffinity(node) {
-		return "its node selector or affinity does not match"
+		return r.mismatch(node)
 	}
 	if taint, found := r.untoleratedTaint(node); found {
 		return "it does not tolerate the taint " + taint.ToString()
@@ -54,6 +56,16 @@ func (r nodeRules) objection(node *corev1.Node) string {
 		}
 	}
 	return ""
+}
+
+// mismatch names a label that the node lacks, if it is the selector that does not match.
+func (r nodeRules) mismatch(node *corev1.Node) string {
+	for _, key := range slices.Sorted(maps.Keys(r.selector)) {
+		if value, found := node.Labels[key]; !found || value != r.selector[key] {
+			return "its node selector wants the label " + key + "=" + r.selector[key]
+		}
+	}
+	return "its node affinity does not match"
 }
 
 func (r nodeRules) matchesAffinity(node *corev1.Node) bool {

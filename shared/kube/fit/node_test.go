@@ -9,7 +9,7 @@ import (
 )
 
 func TestWhatANodeHasAgainstAPod(t *testing.T) {
-	const mismatch = "its node selector or affinity does not match"
+	const mismatch = "its node affinity does not match"
 	terms := func(operator, zone string) string {
 		return "{nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: " + operator + ", values: [" + zone + "]}]}]}"
 	}
@@ -26,7 +26,7 @@ func TestWhatANodeHasAgainstAPod(t *testing.T) {
 	for _, c := range []struct{ name, pod, node, want string }{
 		{name: "nothing"},
 		{name: "a selector that matches", pod: "spec: {nodeSelector: {zone: a}}"},
-		{name: "one that does not", pod: "spec: {nodeSelector: {zone: b}}", want: mismatch},
+		{name: "one that does not", pod: "spec: {nodeSelector: {zone: b}}", want: "its node selector wants the label zone=b"},
 		{name: "affinity that matches", pod: affinity(terms("NotIn", "b"))},
 		{name: "affinity that does not", pod: affinity(terms("NotIn", "a")), want: mismatch},
 		{name: "affinity that cannot be parsed", pod: affinity(terms("Near", "a")), want: mismatch},
