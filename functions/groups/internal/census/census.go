@@ -25,6 +25,7 @@ type Census struct {
 	pods       []*corev1.Pod
 	byNode     map[string][]*corev1.Pod
 	byWorkload map[workload.ID][]*corev1.Pod
+	byName     map[string]*corev1.Node
 	// budgets are by namespace.
 	budgets map[string][]budget
 	records map[string]state.Record[groupstate.Workload]
@@ -69,6 +70,17 @@ func (c *Census) On(node string) []*corev1.Pod { return slices.Clip(c.byNode[nod
 
 // Of returns a workload's pods.
 func (c *Census) Of(id workload.ID) []*corev1.Pod { return slices.Clip(c.byWorkload[id]) }
+
+// ByName indexes the cluster's Nodes. It does so once, as hundreds of groups may ask.
+func (c *Census) ByName(nodes map[string]*corev1.Node) map[string]*corev1.Node {
+	if c.byName == nil {
+		c.byName = make(map[string]*corev1.Node, len(nodes))
+		for _, node := range nodes {
+			c.byName[node.Name] = node
+		}
+	}
+	return c.byName
+}
 
 // Budgets returns those that cover a pod.
 func (c *Census) Budgets(pod *corev1.Pod) []*policyv1.PodDisruptionBudget {

@@ -177,6 +177,8 @@ func (r *Room) vacate(nodes []string, open Filter) map[*corev1.Pod]Misfit {
 	for _, name := range nodes {
 		moving = append(moving, r.takeAway(name)...)
 	}
+	// A pod whose affinity is for another of these has a place only once that one has.
+	moving = slices.DeleteFunc(moving, func(p *fit.Pod) bool { return r.Place(p.Pod, open).Pod == nil })
 	misfits := map[*corev1.Pod]Misfit{}
 	for _, p := range moving {
 		// A pod that is pending already loses nothing if it stays so.
@@ -257,6 +259,12 @@ func (r *Room) admits(p *fit.Pod, h *fit.Host) bool {
 // Admitted reports whether one of the chosen nodes would take the pod if it were empty.
 func (r *Room) Admitted(pod *corev1.Pod, chosen Filter) bool {
 	return slices.ContainsFunc(r.hosts, func(h *host) bool { return r.admits(r.pods[pod], h.Host) && chosen(h.real) })
+}
+
+// Follows reports whether a pod must be beside certain others.
+func Follows(pod *corev1.Pod) bool {
+	affinity := pod.Spec.Affinity
+	return affinity != nil && affinity.PodAffinity != nil && len(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0
 }
 
 // Spreads reports whether a pod has a hard topology spread.

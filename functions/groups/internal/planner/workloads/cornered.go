@@ -13,9 +13,9 @@ import (
 )
 
 // This file is about the pods that have a place only once their own node has gone. An empty,
-// cordoned node still counts in a hard topology spread, and with terminate-first there is
-// no replacement before then. Such pods go last and together, so that they are pending
-// only for as long as the node takes to go.
+// cordoned node still counts in a hard topology spread, a pod's affinity may be for others
+// on its node, and with terminate-first there is no replacement before then. Such pods go
+// last and together, so that they are pending only for as long as the node takes to go.
 
 // placeNow tries a pod on the cluster as it is, after its workload's other pods that are on their way.
 func (g *grant) placeNow(s *Standing, pod *corev1.Pod) census.Misfit {
@@ -27,7 +27,7 @@ func (g *grant) placeNow(s *Standing, pod *corev1.Pod) census.Misfit {
 			return misfit
 		}
 	}
-	if !census.Spreads(pod) {
+	if !census.Spreads(pod) && !census.Follows(pod) {
 		return census.Misfit{}
 	}
 	room := g.Census.Actual(g.site)

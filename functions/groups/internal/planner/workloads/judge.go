@@ -40,11 +40,8 @@ func NewJudge(d *draft.Draft) (*Judge, bool) {
 	if !knowsPods || !knowsNodes || !knowsVolumes {
 		return nil, false
 	}
-	j := &Judge{d: d, Census: all, byName: map[string]*corev1.Node{}, changed: map[string]bool{}, standings: map[workload.ID]*Standing{}}
+	j := &Judge{d: d, Census: all, byName: all.ByName(nodes), changed: map[string]bool{}, standings: map[workload.ID]*Standing{}}
 	j.site = census.Site{Nodes: nodes, Volumes: volumes, Open: j.Open}
-	for _, node := range nodes {
-		j.byName[node.Name] = node
-	}
 	for id := range members.New(d) {
 		if node := nodes[id]; node != nil {
 			j.changed[node.Name] = true
@@ -55,6 +52,9 @@ func NewJudge(d *draft.Draft) (*Judge, bool) {
 
 // NodeOf returns a pod's Node, or nil.
 func (j *Judge) NodeOf(pod *corev1.Pod) *corev1.Node { return j.byName[pod.Spec.NodeName] }
+
+// HasNewNodes reports whether any of the group's nodes has a change that is on trial.
+func (j *Judge) HasNewNodes() bool { return len(j.changed) > 0 }
 
 // OnNewNode reports whether a pod is on one of the group's nodes that has the change.
 func (j *Judge) OnNewNode(pod *corev1.Pod) bool { return j.changed[pod.Spec.NodeName] }

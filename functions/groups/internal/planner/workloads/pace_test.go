@@ -146,6 +146,12 @@ func TestThreeQuartersStayReady(t *testing.T) {
 			clear(w.Pods)
 			w.Deploy("shop", times(8, "i-1")...)
 		}},
+		{Name: "unless its pods may land on one", Want: "Permit shop-1", Given: func(w *world) {
+			draining(w, 0, 0)
+			w.Disrupt("i-2", groupstate.Removed, groupstate.Draining)
+			w.SetDrain("i-2", drain.Status{Phase: drain.Draining, Order: drain.Order{Paced: true}})
+			w.Deploy("shop", times(8, "i-2")...)
+		}},
 		{Name: "a permit is renewed before it expires", Want: "Permit shop-1", Given: func(w *world) { w.Permit(75*time.Second, proved(w, 2, 0)[0]) }},
 		{Name: "and withdrawn when other pods have gone down", Want: "Permit (shop-1)", Given: func(w *world) {
 			w.Permit(time.Minute, proved(w, 1, 0)[0])

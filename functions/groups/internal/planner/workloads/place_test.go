@@ -134,6 +134,25 @@ func TestAHardSpreadCountsTheNodeThatIsLeaving(t *testing.T) {
 	})
 }
 
+func TestAPodFollowsThoseThatItMustBeBeside(t *testing.T) {
+	pair := func(w *world, stage groupstate.Stage) {
+		w.Trying(stage)
+		beside := corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "cache"}}}
+		affinity := &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{beside}}
+		w.Deploy("shop", "i-1")[0].Spec.Affinity = &corev1.Affinity{PodAffinity: affinity}
+		w.Deploy("cache", "i-1")
+	}
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "both have a place", Want: "i-1 draining; Drain i-1", Given: func(w *world) { pair(w, groupstate.Waiting) }},
+		{Name: "the one that it follows goes first", Want: "Permit cache-1", Given: func(w *world) { pair(w, groupstate.Draining) }},
+		{Name: "and then it does", Want: "Permit shop-1", Given: func(w *world) {
+			pair(w, groupstate.Draining)
+			w.Delete(w.Pods["i-1"][1])
+			w.Deploy("cache", "i-4")
+		}},
+	})
+}
+
 func TestTerminateFirstWaivesTheRoom(t *testing.T) {
 	full := func(w *world, here, elsewhere int) {
 		w.Trying(groupstate.Draining).InPlace = true
