@@ -221,7 +221,14 @@ func (w world) awaitStandby() *autoscaling.Member {
 
 // host starts a workload's pods on an instance's node. Their replacements go elsewhere.
 func (w world) host(m *autoscaling.Member, load k8s.Workload) {
-	others := slices.DeleteFunc(w.Kube.List(k8s.Nodes, ""), func(n k8s.Object) bool { return n.GetName() == m.NodeName() })
+	w.hostOn([]*autoscaling.Member{m}, load)
+}
+
+// hostOn is host for several nodes.
+func (w world) hostOn(hosts []*autoscaling.Member, load k8s.Workload) {
+	others := slices.DeleteFunc(w.Kube.List(k8s.Nodes, ""), func(n k8s.Object) bool {
+		return slices.ContainsFunc(hosts, func(m *autoscaling.Member) bool { return m.NodeName() == n.GetName() })
+	})
 	keepOff := func(taints []corev1.Taint) {
 		for _, n := range others {
 			w.Kube.EditNode(n.GetName(), func(n *corev1.Node) {
