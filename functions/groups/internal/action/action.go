@@ -107,6 +107,8 @@ type (
 	Fence struct {
 		Node *corev1.Node
 		On   bool
+		// Hide also takes the hostname label off, for as long as the taint is on.
+		Hide bool
 	}
 )
 

@@ -119,6 +119,9 @@ func subjectOf(planned action.Action) string {
 		if !a.On {
 			return a.Node.Name + " no more"
 		}
+		if a.Hide {
+			return a.Node.Name + " and hide it"
+		}
 		return a.Node.Name
 	case action.CancelDrain:
 		return a.Node.Name

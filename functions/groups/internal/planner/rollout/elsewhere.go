@@ -8,6 +8,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/aws/asg"
@@ -24,22 +25,51 @@ const FailedElsewhere result.Code = "FailedElsewhere"
 // it well. A group that is part-way then starts on no more nodes: its own may be well only
 // so far, and going back would disturb them for nothing. `drover roll` overrides this.
 func notInDoubt(d *draft.Draft, target groupstate.LaunchSpec) result.Result {
+	entry, r := doubt(d, target)
+	if entry != nil {
+		return holdStill(d, *entry)
+	}
+	return r
+}
+
+// failedBeforeAnyNode takes such a change back from a group that has no node of it yet. That
+// disturbs nothing, and keeps the next instance that the group launches off it.
+func failedBeforeAnyNode(d *draft.Draft) (*rollbackCause, result.Result) {
+	if hasNewInstance(d) {
+		return nil, result.GoOn()
+	}
+	entry, r := doubt(d, members.Tried(d.State))
+	if entry == nil {
+		return nil, r
+	}
+	return &rollbackCause{message: "the change failed in " + entry.Group + ": " + phrase.Quarantined(*entry)}, r
+}
+
+// doubt returns the entry that tells of the target's failure elsewhere, or nil.
+func doubt(d *draft.Draft, target groupstate.LaunchSpec) (*quarantine.Entry, result.Result) {
 	if d.State.RollRequest.Covers(target) {
-		return result.GoOn()
+		return nil, result.GoOn()
 	}
 	set, known := d.Read.Quarantine()
 	if !known {
-		return result.Unread()
+		return nil, result.Unread()
+	}
+	// A group that waited for the leader must not start in the moment before its failure is stored.
+	set = slices.Clip(set)
+	for _, peer := range members.Others(d) {
+		for _, condemned := range peer.State.Outbox.Condemned {
+			set = append(set, condemned.Entry)
+		}
 	}
 	for _, entry := range set {
 		// This group's own canary has answered another's.
 		answered := entry.CanaryOnly || len(entry.WellIn) > 0
 		brought := target.Includes(entry) && !d.State.LastGood.Includes(entry)
 		if brought && !answered && !entry.Binds(d.Name, true) {
-			return holdStill(d, entry)
+			return &entry, result.GoOn()
 		}
 	}
-	return result.GoOn()
+	return nil, result.GoOn()
 }
 
 // holdStill notifies people once, since the wait may last until one of them decides.

@@ -29,12 +29,21 @@ type rollbackCause struct {
 	actor string
 }
 
+// A causeFinder returns a cause, or else a result that stops unless it could rule one out.
+type causeFinder func(*draft.Draft) (*rollbackCause, result.Result)
+
 // findRollbackCause looks for a reason to take back the change on trial. When it finds none,
 // its result stops unless it could rule each one out. Only what was seen counts: an API that
 // did not answer is not the templates' doing.
 func findRollbackCause(d *draft.Draft) (*rollbackCause, result.Result) {
 	var all result.Result
-	for _, find := range []func(*draft.Draft) (*rollbackCause, result.Result){targetQuarantined, tooManyFailedJoins, launchesFail, alarmWentOff, nodesOrPodsFail} {
+	finders := []causeFinder{targetQuarantined, failedBeforeAnyNode}
+	// Until the group launches something there is no more to judge, and so nothing more is read.
+	idle := !replacing(d) && !hasNewInstance(d) && d.Group.Launched() >= d.Group.Desired
+	if !idle || !d.State.Trial.Experiment.Began.IsZero() {
+		finders = append(finders, tooManyFailedJoins, launchesFail, alarmWentOff, nodesOrPodsFail)
+	}
+	for _, find := range finders {
 		cause, r := find(d)
 		if cause != nil {
 			return cause, result.GoOn()

@@ -29,10 +29,6 @@ func followTrial(d *draft.Draft) result.Result {
 		d.State.Trial = nil
 		return result.GoOn()
 	}
-	// Until the group launches something there is nothing to judge, and so nothing is read.
-	if !hasNewInstance(d) && d.Group.Launched() >= d.Group.Desired && d.State.Trial.Experiment.Began.IsZero() {
-		return result.GoOn()
-	}
 	cause, r := findRollbackCause(d)
 	if cause != nil {
 		beginRollback(d, *cause)

@@ -11,6 +11,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/aws/asg"
+	"github.com/nodedrover/drover/shared/image/quarantine"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
@@ -101,6 +102,10 @@ func TestOneGroupLeadsOnAnImage(t *testing.T) {
 		{Name: "or is paused", Want: starts, Given: behind(func(s *groupstate.State) { s.Paused = true })},
 		{Name: "or blocked", Want: starts, Given: behind(func(s *groupstate.State) { s.Blocker = "a budget" })},
 		{Name: "or has another image", Want: starts, Given: behind(func(s *groupstate.State) { s.Live.Templates = []built.Template{older} })},
+		{Name: "when it fails they go back, before its entry is even stored", Want: "step restore", Given: behind(func(s *groupstate.State) {
+			s.Run.RollbackCause = "a workload"
+			s.Outbox.Condemned = []groupstate.Condemnation{{Entry: quarantine.Entry{Kind: quarantine.Image, ID: two.ImageID, By: "groups", Group: "prod-api"}}}
+		})},
 	})
 }
 

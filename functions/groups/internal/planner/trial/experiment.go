@@ -10,11 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
-	"github.com/nodedrover/drover/functions/groups/internal/census"
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
-	"github.com/nodedrover/drover/functions/groups/internal/planner/health"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/workloads"
@@ -54,7 +52,8 @@ func (w *watch) sortFailing() (movable []failing, uncompared []*workloads.Standi
 		}
 	}
 	fitting := map[workload.ID][]*corev1.Pod{}
-	for _, pod := range w.fitBack(pods) {
+	pods, _ = w.fitBack(pods)
+	for _, pod := range pods {
 		fitting[workload.Of(pod)] = append(fitting[workload.Of(pod)], pod)
 	}
 	for _, s := range all {
@@ -81,28 +80,6 @@ func (w *watch) inHand(failure groupstate.Failure) bool {
 // triedInVain spares a workload whose pod could not be moved another taint for a while.
 func (w *watch) triedInVain(failure groupstate.Failure) bool {
 	return failure.Verdict == groupstate.NotMoved && w.Since(failure.Recalled) < w.judge.Timeout()
-}
-
-// fitBack returns the pods that have a place on a node without the change. The rollout's own
-// nodes count, since the experiment uncordons them.
-func (w *watch) fitBack(pods []*corev1.Pod) []*corev1.Pod {
-	if len(pods) == 0 {
-		return nil
-	}
-	return w.judge.Fitting(pods, func(node *corev1.Node) bool {
-		if !w.withoutChange(node) {
-			return false
-		}
-		return w.judge.Open(node) || (w.isWayBack(kube.InstanceID(node)) && health.ByItself(census.Unmarked(node)).None())
-	})
-}
-
-func (w *watch) isWayBack(instance string) bool {
-	disruption := w.State.DisruptionOf(instance)
-	if disruption == nil || disruption.Reason != groupstate.Outdated || disruption.Force {
-		return false
-	}
-	return disruption.Stage != groupstate.Terminating && !drain.StatusOf(w.nodes[instance]).Forced
 }
 
 // experiment starts one if there are pods to try, takes it a step further, and ends it. Its result stops while one runs.
@@ -210,9 +187,9 @@ func (w *watch) sendBack() {
 		e.Fence = time.Time{}
 		return
 	}
-	pods = w.fitBack(pods)
+	pods, hide := w.fitBack(pods)
 	// A write that keeps failing must not keep the pods where they fail.
-	ready := w.raiseFence(pods) && !w.someCordoned()
+	ready := w.raiseFence(pods, hide) && !w.someCordoned()
 	overdue := w.Since(e.Fence) >= lastCall-askEvery
 	if (ready || overdue) && len(pods) > 0 && w.Since(e.Asked) >= askEvery {
 		e.Asked = w.Now

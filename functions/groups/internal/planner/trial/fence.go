@@ -19,17 +19,21 @@ import (
 const fencesAtOnce = 5 * draft.WritesAtOnce
 
 // raiseFence taints the nodes with the change that one of the pods could land on. It reports whether all have the taint.
-func (w *watch) raiseFence(pods []*corev1.Pod) bool {
+func (w *watch) raiseFence(pods []*corev1.Pod, hide bool) bool {
 	w.State.Fenced = true
 	planned := 0
 	for _, id := range slices.Sorted(maps.Keys(w.nodes)) {
 		node := w.nodes[id]
-		if w.withoutChange(node) || action.Fenced(node) || planned == fencesAtOnce {
+		if w.withoutChange(node) || planned == fencesAtOnce {
+			continue
+		}
+		fence := action.Fence{Node: node, On: true, Hide: hide && node.Labels[corev1.LabelHostname] != "" && w.mayHide(node)}
+		if action.Fenced(node) && !fence.Hide {
 			continue
 		}
 		suits := func(pod *corev1.Pod) bool { return fit.Objection(census.Unmarked(node), pod, nil) == "" }
-		if w.isNew[id] || slices.ContainsFunc(pods, suits) {
-			w.Do(action.Fence{Node: node, On: true})
+		if w.isNew[id] || fence.Hide || slices.ContainsFunc(pods, suits) {
+			w.Do(fence)
 			planned++
 		}
 	}

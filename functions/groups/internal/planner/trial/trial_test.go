@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
@@ -75,6 +77,13 @@ func TestWhatCallsForAnExperiment(t *testing.T) {
 			waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}
 			moved(w, time.Hour).Status.ContainerStatuses = []corev1.ContainerStatus{{State: waiting}}
 			w.AddDaemon("i-4", "agent", true)
+		}},
+		{Name: "a hard spread over hosts must not count the new node", Want: "i-1 waiting; Fence i-4 and hide it; CancelDrain i-1", Given: func(w *world) {
+			crashing(w).Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+				MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.DoNotSchedule,
+				LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "shop"}},
+			}}
+			w.Deploy("shop", "i-1", "i-3")
 		}},
 		{Name: "none begins during a pause", Code: result.Paused, Given: func(w *world) {
 			crashing(w)
@@ -190,7 +199,8 @@ func TestWhatAnExperimentShows(t *testing.T) {
 			back(w, struck(w, same))
 			w.Stored.Trial.LastStrike = w.Ago(80 * time.Second)
 		}},
-		{Name: "a pod that fails there too blames nothing", Want: goesOn, Given: func(w *world) { w.Crash(back(w, struck(w, same)), 1) }},
+		{Name: "a pod that fails there too blames nothing", Want: goesOn, Given: func(w *world) { w.Crash(back(w, struck(w, same)), 3) }},
+		{Name: "one crash there decides nothing", Code: result.Experimenting, Given: func(w *world) { w.Crash(back(w), 1) }},
 		{Name: "nor does one that is as slow there", Want: goesOn, Given: func(w *world) {
 			w.Delete(recalled(w, 18*time.Minute, struck(w, same)))
 			w.Ready(w.StartPod("shop", "i-3", 17*time.Minute), time.Minute)

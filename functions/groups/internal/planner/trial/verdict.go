@@ -64,8 +64,8 @@ func (w *watch) verdictOn(s *workloads.Standing) groupstate.Verdict {
 			continue
 		}
 		landed = true
-		// A restart there may be the end of an outage, which the pod on the new node would have survived too.
-		if workload.Restarts(pod) > 0 || workload.ReadinessChanged(pod).Sub(pod.CreationTimestamp.Time) > timeout {
+		// One that gets well only after that has outlasted an outage, as the pod on the new node would have.
+		if workload.Restarts(pod) >= workload.LoopRestarts || workload.ReadinessChanged(pod).Sub(pod.CreationTimestamp.Time) > timeout {
 			return groupstate.FailedThereToo
 		}
 		if w.works(s, pod) {

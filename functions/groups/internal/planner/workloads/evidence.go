@@ -54,11 +54,15 @@ func (j *Judge) failing(s *Standing) []*corev1.Pod {
 
 // excused reports whether a workload is known to have a fault of its own.
 func excused(record groupstate.Workload) bool {
-	failure := record.Failure
-	stillDown := failure.Verdict == groupstate.FailedThereToo && !record.Back && !record.Began.After(failure.Recalled)
 	// One that always starts badly would be sent back for ever.
 	const mostAcquittals = 2
-	return record.Unwell || stillDown || record.Acquittals >= mostAcquittals
+	return record.Unwell || failsEverywhere(record) || record.Acquittals >= mostAcquittals
+}
+
+// failsEverywhere reports whether a workload did no better on old nodes, and has not been back since.
+func failsEverywhere(record groupstate.Workload) bool {
+	failure := record.Failure
+	return failure.Verdict == groupstate.FailedThereToo && !record.Back && !record.Began.After(failure.Recalled)
 }
 
 func (j *Judge) failsThere(s *Standing, pod *corev1.Pod) bool {

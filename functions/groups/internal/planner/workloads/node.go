@@ -73,6 +73,9 @@ func (j *Judge) AwaitReturn(node *corev1.Node) result.Result {
 	var waiting result.Result
 	for _, id := range j.permitsOf(node).Left {
 		s := j.Standing(id)
+		if failsEverywhere(s.Record) {
+			continue // An experiment has shown that an old node is no way back for it.
+		}
 		if s.Stalled != "" {
 			return result.Block(result.WorkloadNotBack, "node %s is kept, as %s", node.Name, s.Stalled)
 		}
@@ -105,4 +108,16 @@ func (j *Judge) Fitting(pods []*corev1.Pod, chosen census.Filter) []*corev1.Pod 
 	room := j.Census.Actual(j.site)
 	defer room.Undo(room.Mark())
 	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return room.Move(pod, chosen).Pod != nil })
+}
+
+// FittingWithout is Fitting in a cluster that lacks some nodes, which then count in no topology spread.
+func (j *Judge) FittingWithout(pods []*corev1.Pod, chosen, lacking census.Filter) []*corev1.Pod {
+	room := j.Census.Actual(j.site)
+	defer room.Undo(room.Mark())
+	for name, node := range j.byName {
+		if lacking(node) {
+			room.TakeAway(name)
+		}
+	}
+	return j.Fitting(pods, chosen)
 }

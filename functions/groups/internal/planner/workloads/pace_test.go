@@ -216,6 +216,12 @@ func TestAnEmptiedNodeIsKept(t *testing.T) {
 			w.Volumes["default/data"] = &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{here}}}}
 		}},
 		{Name: "a workload that never comes back is named", Code: result.WorkloadNotBack, Given: func(w *world) { w.Delete(kept(w, time.Hour)) }},
+		{Name: "unless it has failed on an old node too", Want: ends, Given: func(w *world) {
+			w.Delete(kept(w, time.Hour))
+			w.Moved("shop", 1, time.Hour, func(r *groupstate.Workload) {
+				r.Failure = groupstate.Failure{Recalled: w.Ago(time.Minute), Verdict: groupstate.FailedThereToo}
+			})
+		}},
 		{Name: "a node that is down is no way back", Want: ends, Given: func(w *world) {
 			kept(w, time.Minute)
 			w.NotReady("i-1")
