@@ -112,3 +112,15 @@ func TestABudgetKeepsACanaryOnlyUntilItExpires(t *testing.T) {
 	w.want(canary.Alive() && w.runsOn("ledger", canary), "the budget did not keep the pod for an hour")
 	w.await(3*time.Hour, "the canary to end", canary.Ended)
 }
+
+func TestAHardHostnameSpreadDoesNotCountACanary(t *testing.T) {
+	w := start(t, web())
+	w.Kube.Deploy(k8s.Workload{Name: "shop", Replicas: 3, Spread: corev1.LabelHostname})
+	w.release(false)
+	canary := w.awaitCanary()
+	w.await(5*time.Minute, "the canary's cordon", func() bool { return canary.Kubelet.Node() != nil && canary.Kubelet.Node().Spec.Unschedulable })
+	w.Kube.Scale("default", "shop", 6)
+	w.Run(time.Minute)
+	placed := slices.DeleteFunc(w.Kube.PodsOf("default", "shop"), func(p *corev1.Pod) bool { return p.Spec.NodeName == "" })
+	w.want(len(placed) == 6 && canary.Alive(), "%d of 6 pods have a node while the canary is %s", len(placed), canary.State)
+}

@@ -75,3 +75,11 @@ func TestACanaryWithRoomNowhereSaysWhatToDo(t *testing.T) {
 	w.awaitBlocker(time.Hour, "terminate-first and run drover roll --skip-canary")
 	w.want(len(w.quarantined()) == 0, "got %+v", w.quarantined())
 }
+
+func TestAGroupThatFillsItsReservationRollsWhenItTerminatesFirst(t *testing.T) {
+	w := start(t, reservedClass, web("rollout: {bake: 1m, strategy: terminate-first}", "capacityType: reserved", "size: {min: 3, max: 3}"))
+	free := *w.EC2.Reservations()[0].AvailableInstanceCount
+	w.want(free == 0, "the reservation has room for %d more, want none", free)
+	w.awaitImage(w.release(false))
+	w.want(len(w.Journal.Canaries) == 1, "got %d canaries, want 1", len(w.Journal.Canaries))
+}
