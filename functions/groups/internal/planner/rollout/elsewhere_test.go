@@ -47,7 +47,7 @@ func TestAGroupThatHasTheImageIsLeftOnIt(t *testing.T) {
 		given func(*world)
 	}{
 		"all the way":         {"ami-1", func(*world) {}},
-		"part-way":            {"ami-2", func(w *world) { w.Promote(two) }},
+		"part-way":            {"ami-2", func(w *world) { baking(w) }},
 		"on old nodes, alone": {"ami-1", func(w *world) { w.Promote(two) }},
 	} {
 		w := plannertest.New(t, reportOnly)
