@@ -16,7 +16,7 @@ const (
 	// SafeToEvictAnnotation protects a pod when it is "false" or "on-completion". When it is
 	// "true", it allows the eviction of a bare pod, or of one that runs to completion.
 	SafeToEvictAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	// DaemonPodAnnotation, when it is "true", says that a pod belongs to its node as a DaemonSet's does.
+	// DaemonPodAnnotation is "true" on a pod that belongs to its node as a DaemonSet's does.
 	DaemonPodAnnotation = "cluster-autoscaler.kubernetes.io/daemonset-pod"
 )
 

@@ -5,7 +5,6 @@ package podrules
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodedrover/drover/shared/kube"
 )
@@ -17,21 +16,6 @@ const criticalPriority = 2_000_000_000
 // pod has no work left, and mirror and DaemonSet pods belong to their node.
 func MustMove(pod *corev1.Pod) bool {
 	return !kube.Mirror(pod) && !kube.Finished(pod) && kube.DaemonSetOf(pod) == ""
-}
-
-// ProtectsNode reports whether a pod keeps voluntary work away from its node. A pod
-// that has finished, or that somebody is deleting, has nothing left to protect.
-func ProtectsNode(pod *corev1.Pod) bool {
-	if kube.Finished(pod) || pod.DeletionTimestamp != nil {
-		return false
-	}
-	return Annotated(pod)
-}
-
-// Annotated reports whether a Node or a pod carries DoNotDisruptAnnotation, whatever
-// state it is in. For a pod, most callers want ProtectsNode.
-func Annotated(object metav1.Object) bool {
-	return object.GetAnnotations()[DoNotDisruptAnnotation] == "true"
 }
 
 // RunsToCompletion reports whether a pod ends by itself, as a Job's does. Evicting it would

@@ -28,6 +28,8 @@ func (n nodeClient) Get(context.Context, string, metav1.GetOptions) (*corev1.Nod
 	return n.server.node, nil
 }
 
+var distantFuture = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+
 func crashLooping(pod *corev1.Pod) {
 	pod.ResourceVersion = "7"
 	crashed := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1}}
@@ -68,7 +70,7 @@ func TestMove(t *testing.T) {
 			}
 			move := drain.Move{Node: api.node.Name, Pods: []types.UID{"web"}, Failing: !test.notFailing}
 			if !test.void {
-				move.Until = time.Now().Add(time.Hour)
+				move.Until = distantFuture
 			}
 			if _, err := evict.Move(t.Context(), api.client(), move, pods{test.pod}); err != nil {
 				t.Fatal(err)
@@ -83,7 +85,7 @@ func TestMove(t *testing.T) {
 func TestMoveDoesNotDeleteAPodThatHasChanged(t *testing.T) {
 	api := &server{refusals: map[string]error{"web": budgetRefusal("web")}, deleteErr: statusError(409, ""), node: lt.Node("i-1")}
 	api.node.Spec.Taints = []corev1.Taint{{Key: drain.SuspectTaint}}
-	move := drain.Move{Pods: []types.UID{"web"}, Failing: true, Until: time.Now().Add(time.Hour)}
+	move := drain.Move{Pods: []types.UID{"web"}, Failing: true, Until: distantFuture}
 	moved, err := evict.Move(t.Context(), api.client(), move, pods{lt.Pod("web", crashLooping)})
 	if err != nil || len(moved.Deleted)+len(moved.Evicted) > 0 {
 		t.Errorf("got %+v and %v, want nothing moved and no error", moved, err)
