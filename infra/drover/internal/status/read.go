@@ -122,6 +122,10 @@ func (r *Reader) quarantine(ctx context.Context, s *Status) error {
 	for _, entry := range set {
 		s.Quarantined = append(s.Quarantined, entry.ID)
 	}
+	for i := range s.Groups {
+		g := &s.Groups[i]
+		g.Rejected = latestRejection(set, g.Name, g.promoted)
+	}
 	return err
 }
 

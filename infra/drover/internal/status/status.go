@@ -34,7 +34,9 @@ type Group struct {
 	Images   []string `json:"images"`
 	Outdated int      `json:"outdated"`
 	Rollout  *Rollout `json:"rollout,omitzero"`
-	Next     string   `json:"next"`
+	// Rejected is the group's latest change that was quarantined, until it has taken another.
+	Rejected *Rejection `json:"rejected,omitzero"`
+	Next     string     `json:"next"`
 	// Blocker is what holds the work up, and may need a person.
 	Blocker string `json:"blocker"`
 	// Problems are the errors of finding images, building templates and applying settings.
@@ -46,6 +48,8 @@ type Group struct {
 	Requests []string `json:"requests"`
 
 	busy bool
+	// promoted is when the group took the templates that it launches, unless it went back to them.
+	promoted time.Time
 }
 
 // Scaler says why the group does not grow, and why its nodes are kept.
@@ -107,6 +111,11 @@ func fromRecord(name string, record groupstate.State) Group {
 		Images: append([]string{}, record.Live.Images()...), Outdated: record.Outdated, Next: record.Next, Blocker: record.Blocker,
 		Problems: []string{}, Drains: []Drain{}, Requests: []string{},
 		busy: record.Run != nil || record.Unwind != nil || len(record.Disruptions) > 0 || record.Phase == groupstate.Releasing,
+	}
+	// A rollback leaves no last good templates, and the next promotion sets them again.
+	goingBack := record.Run != nil && record.Run.IsRollback()
+	if !record.LastGood.IsZero() && !goingBack {
+		g.promoted = record.LiveSince
 	}
 	if record.Autoscaled {
 		g.Scaler = &Scaler{Kept: []autoscale.Kept{}}

@@ -50,6 +50,10 @@ func (g Group) write(w io.Writer, now time.Time) {
 	} else if g.Outdated > 0 {
 		row("outdated", fmt.Sprint(g.Outdated))
 	}
+	// During a rollback, its cause has said the same.
+	if r := g.Rejected; r != nil && (g.Rollout == nil || g.Rollout.Rollback == "") {
+		row("rejected", r.describe(g.Name))
+	}
 	row("blocked", g.Blocker)
 	for _, problem := range g.Problems {
 		row("error", problem)
