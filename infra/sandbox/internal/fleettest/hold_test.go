@@ -11,6 +11,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
+	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/records/intent"
 )
 
@@ -155,6 +156,27 @@ func TestARolloutNamesAJobThatOutlastsTheDrain(t *testing.T) {
 	w.awaitBlocker(3*time.Hour, "runs to completion")
 	w.await(3*time.Hour, "the other nodes to be replaced", func() bool { return w.runs(image) >= 2 })
 	w.want(m.Alive() && w.evictionsOf("precious") == 0, "the Job was ended")
+}
+
+func TestAnEmptiedNodeThatSomebodyThenProtectsIsNotTerminated(t *testing.T) {
+	t.Parallel()
+	for name, protect := range map[string]func(world, *autoscaling.Member){
+		"scale-in protection": nodeHolds["scale-in protection"].place,
+		"do-not-disrupt": func(w world, m *autoscaling.Member) {
+			w.Kube.EditNode(m.NodeName(), func(n *corev1.Node) { n.Annotations["karpenter.sh/do-not-disrupt"] = "true" })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t, web("rollout: {bake: 5m}"))
+			w.Kube.Deploy(k8s.Workload{Name: "shop", Replicas: 3})
+			w.release(false)
+			m := w.awaitStandby()
+			w.await(time.Hour, "the drain", func() bool { return statusOf(m).Phase == drain.Drained })
+			protect(w, m)
+			w.Run(20 * time.Minute)
+			w.want(m.Alive(), "the node was terminated")
+		})
+	}
 }
 
 func TestWhatDoesNotHoldARollout(t *testing.T) {
