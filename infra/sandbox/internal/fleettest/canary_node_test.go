@@ -102,15 +102,17 @@ func TestPodsThatLandOnAnAdoptedGroupsCanaryAreClearedAtOnce(t *testing.T) {
 	})
 }
 
-func TestABudgetKeepsACanaryOnlyUntilItExpires(t *testing.T) {
+func TestACanaryThatABudgetKeepsIsNamedAndEndsWhenItYields(t *testing.T) {
 	w := adopt(t, sandboxtest.OwnersGroup{Size: 0}, "rollout: {mode: prove}")
 	w.Kube.Deploy(k8s.Workload{Name: "ledger", Replicas: 1, MinAvailable: "1", StartTime: time.Millisecond})
 	w.readyAtOnce()
 	w.release(false)
 	canary := w.awaitCanary()
-	w.Run(time.Hour)
-	w.want(canary.Alive() && w.runsOn("ledger", canary), "the budget did not keep the pod for an hour")
-	w.await(3*time.Hour, "the canary to end", canary.Ended)
+	w.Run(3 * time.Hour)
+	w.want(canary.Alive() && w.runsOn("ledger", canary), "the pod was taken past its budget")
+	w.awaitBlocker(5*time.Minute, "canary "+canary.ID+" cannot be drained: pod default/ledger")
+	w.Kube.SetBudget(k8s.Budget{Name: "ledger", MaxUnavailable: "1"})
+	w.await(10*time.Minute, "the canary to end", canary.Ended)
 }
 
 func TestAHardHostnameSpreadDoesNotCountACanary(t *testing.T) {

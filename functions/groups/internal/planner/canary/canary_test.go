@@ -206,6 +206,12 @@ func TestJudging(t *testing.T) {
 		{Name: "it passes after the bake", Want: "step replace; SetLaunchTemplates ami-2; TerminateCanary", Given: func(w *world) { joined(w).Healthy.Seen = 9 * time.Minute }},
 		{Name: "which takes two looks at least", Manifest: "rollout: {bake: 0s}", Code: healthy, Given: func(w *world) { joined(w).Healthy = groupstate.Stopwatch{} }},
 		{Name: "it is not Ready", Code: unhealthy, Given: with(func(w *world) { w.NotReady(id) })},
+		{Name: "a DaemonSet's own bad release condemns nothing", Want: "TerminateCanary", Code: result.CanaryRetryDue, Given: with(func(w *world) {
+			w.Stored.Run.Canaries[0].Unhealthy = groupstate.Stopwatch{Seen: 14 * time.Minute, Last: w.Ago(time.Minute)}
+			w.AddDaemon("i-1", "agent", true)
+			w.AddDaemon(id, "agent", false)
+			w.Pods[id][len(w.Pods[id])-1].Spec.Containers[0].Image = "v2"
+		})},
 		{Name: "it has a startup taint", Manifest: "startupTaints: [{key: agent, effect: NoSchedule}]", Code: unhealthy, Given: with(func(w *world) {
 			w.Nodes[id].Spec.Taints = []corev1.Taint{{Key: "agent", Effect: corev1.TaintEffectNoSchedule}}
 		})},

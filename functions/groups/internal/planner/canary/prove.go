@@ -8,8 +8,11 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/health"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/template/built"
@@ -88,23 +91,37 @@ func observe(d *draft.Draft, c *groupstate.Canary) (string, result.Result) {
 			return "", r
 		}
 	}
-	symptom, known := symptomOf(d, node)
+	fault, known := faultOf(d, node)
 	if !known {
 		stopClocks(c)
 		return "", result.Unread()
 	}
-	if symptom == "" {
+	if fault.None() {
 		return "", bake(d, c)
 	}
 	c.Unhealthy = c.Unhealthy.Observe(d.Now)
 	c.Healthy = groupstate.Stopwatch{}
 	timeout := d.Spec.Rollout.JoinTimeout
+	if c.Unhealthy.Seen >= timeout && fault.OwnRelease {
+		*c = nextAttempt(*c, "it did not "+fault.Lack+", in a revision that the old nodes do not run", d.Now)
+		return "", result.WaitQuietly(result.CanaryRetryDue)
+	}
 	if c.Unhealthy.Seen >= timeout {
-		return symptom + " within " + timeout.String(), result.GoOn()
+		return "did not " + fault.Lack + " within " + timeout.String(), result.GoOn()
 	}
 	// The sooner its Node is cordoned, the fewer pods can land on it.
-	symptom = strings.Replace(symptom, "did not", "does not", 1)
-	return "", result.Wait(result.CanaryUnhealthy, "waiting for canary %s, which %s yet", c.Instance, symptom).LookAgain(draft.QuickPoll)
+	return "", result.Wait(result.CanaryUnhealthy, "waiting for canary %s, which does not %s yet", c.Instance, fault.Lack).LookAgain(draft.QuickPoll)
+}
+
+// faultOf says what is wrong with a canary's Node, which may be nil.
+func faultOf(d *draft.Draft, node *corev1.Node) (fault health.Fault, known bool) {
+	if node != nil {
+		// The cordon is drover's own.
+		node = new(*node)
+		node.Spec.Unschedulable = false
+	}
+	nodes, _ := d.Read.Nodes() // The canary's own Node came from them.
+	return health.NewExaminer(d, nodes, nil).Examine(node)
 }
 
 // stopClocks keeps the time in which a canary could not be judged from counting for or against it.

@@ -4,14 +4,11 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
-	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -94,36 +91,21 @@ func terminate(d *draft.Draft, instance facts.Instance) result.Result {
 	// A drain that is still running may be waiting for volumes to detach.
 	idle := !slices.ContainsFunc(pods, podrules.MustMove) && status.Phase != drain.Draining
 	switch {
-	case idle || members.Emptied(node) || (status.Forced && status.Phase != drain.Draining):
+	case idle || members.Emptied(node):
 		d.Do(action.TerminateCanary{Instance: instance.ID})
 	case status.Phase == drain.None:
 		d.Do(action.Drain{Node: node, Order: drainOrder(d, instance.Group, "the canary has served its purpose")})
 	case status.Phase == drain.TimedOut:
-		return retryDrain(d, instance, node, pods)
+		// Cancelling clears the report, so that the next decision drains it again.
+		d.Do(action.CancelDrain{Node: node})
+		return pinned(instance, status)
+	case status.Blocker.Refusal() && d.Since(status.Blocker.Since) >= draft.BlockAfter:
+		return pinned(instance, status)
 	}
 	return result.GoOn()
 }
 
-// retryDrain follows a drain that gave up. Once the canary has expired, a budget no longer
-// keeps it: its pods had no node before it came, and no group will ever replace it. What
-// could not come back, or what its owner protected, still does.
-func retryDrain(d *draft.Draft, instance facts.Instance, node *corev1.Node, pods []*corev1.Pod) result.Result {
-	blocker := drain.StatusOf(node).Blocker
-	budget := blocker.Cause == drain.Budget || blocker.Cause == drain.TwoBudgets
-	if budget && d.Now.After(instance.Expires) {
-		volumes, known := d.Read.Volumes()
-		if !known {
-			return result.Unread()
-		}
-		machine := podrules.Machine{Instance: instance.ID, Node: node, Pods: pods, Volumes: volumes}
-		if machine.Busy(d.Now) == "" {
-			const grace = 5 * time.Minute
-			order := drain.Forced(instance.Group, config.DrainOf(d.Spec), draft.Actor, "the canary has expired", d.Now.Add(grace))
-			d.Do(action.Drain{Node: node, Order: order})
-			return result.GoOn()
-		}
-	}
-	// Cancelling clears the report, so that the next decision drains it again.
-	d.Do(action.CancelDrain{Node: node})
-	return result.Block(result.DrainRefused, "canary %s cannot be drained: %s", instance.ID, blocker)
+// pinned names what keeps a canary. Its pod serves by now, so not even an expired one goes past a budget.
+func pinned(instance facts.Instance, status drain.Status) result.Result {
+	return result.Block(result.DrainRefused, "canary %s cannot be drained: %s", instance.ID, status.Blocker)
 }

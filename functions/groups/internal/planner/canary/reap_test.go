@@ -4,8 +4,6 @@ import (
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/canary"
@@ -25,16 +23,6 @@ func leftOver(change func(*world)) func(*world) {
 		w.AddPod(id, "app")
 		change(w)
 	}
-}
-
-// expired has one past its expiry, whose drain a budget has refused.
-func expired(change func(*world)) func(*world) {
-	return leftOver(func(w *world) {
-		w.Canaries[0].Expires = w.Ago(time.Second)
-		w.Pods[id][0].OwnerReferences = []metav1.OwnerReference{{Kind: "ReplicaSet", Name: "app", Controller: new(true)}}
-		w.SetDrain(id, drain.Status{Phase: drain.TimedOut, Blocker: plannertest.Budget(w.Now)})
-		change(w)
-	})
 }
 
 func TestReaping(t *testing.T) {
@@ -59,15 +47,9 @@ func TestReaping(t *testing.T) {
 		{Name: "a drain that timed out blocks", Want: "CancelDrain " + id, Code: result.DrainRefused, Given: leftOver(func(w *world) {
 			w.SetDrain(id, drain.Status{Phase: drain.TimedOut, Blocker: plannertest.Budget(w.Now)})
 		})},
-		{Name: "a budget keeps it only until it expires", Want: "Drain " + id + " by force", Given: expired(func(*world) {})},
-		{Name: "and it ends with that drain", Want: ends, Given: leftOver(func(w *world) {
-			w.SetDrain(id, drain.Status{Order: drain.Order{Forced: true}, Phase: drain.TimedOut, Blocker: plannertest.Budget(w.Now)})
-		})},
-		{Name: "a pod that cannot come back keeps it longer", Want: "CancelDrain " + id, Code: result.DrainRefused, Given: expired(func(w *world) {
-			w.AddPod(id, "bare").OwnerReferences = nil
-		})},
-		{Name: "and so may a volume that cannot be read", Code: result.FactUnread, Given: expired(func(w *world) {
-			w.Unreadable = []facts.Need{facts.NeedVolumes}
+		{Name: "and so does one that has been refused for two minutes, even past its expiry", Code: result.DrainRefused, Given: leftOver(func(w *world) {
+			w.Canaries[0].Expires = w.Ago(time.Second)
+			w.SetDrain(id, drain.Status{Phase: drain.Draining, Blocker: plannertest.Budget(w.Ago(2 * time.Minute))})
 		})},
 		{Name: "nothing ends while its pods cannot be read", Code: result.FactUnread, Given: leftOver(func(w *world) { w.UnreadablePods = []string{id} })},
 		{Name: "or the Nodes", Code: result.FactUnread, Given: leftOver(func(w *world) { w.Unreadable = []facts.Need{facts.NeedNodes} })},
