@@ -10,9 +10,10 @@ import (
 )
 
 // watchCondemned checks that no sound instance was abandoned and no sound image
-// quarantined, whichever reads failed. The world knows which images are broken.
+// quarantined, whichever reads failed. The world knows which images never join,
+// and which join with a defect.
 func watchCondemned(w *world.World) Judge {
-	sound := func(image string) bool { return w.EC2.Image(image) != nil && !w.EC2.Image(image).Broken }
+	sound := func(image string) bool { return w.EC2.Image(image) != nil && w.EC2.Image(image).Sound() }
 	return func() []Violation {
 		var found violations
 		for _, h := range w.Journal.Hooks {

@@ -66,7 +66,8 @@ func marks(instance string, node *corev1.Node) (found violations) {
 			found.add(MarkLeft, instance, "%s still has the taint %s", node.Name, taint.Key)
 		}
 	}
-	for _, key := range []string{corev1.LabelNodeExcludeBalancers, "cluster-autoscaler.kubernetes.io/scale-down-disabled", names.Prefix + "drain"} {
+	keys := []string{corev1.LabelNodeExcludeBalancers, "cluster-autoscaler.kubernetes.io/scale-down-disabled", names.Prefix + "drain", names.Prefix + "permits"}
+	for _, key := range keys {
 		if node.Labels[key] != "" || node.Annotations[key] != "" {
 			found.add(MarkLeft, instance, "%s is still marked %s", node.Name, key)
 		}

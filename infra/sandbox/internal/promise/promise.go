@@ -5,6 +5,7 @@ package promise
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 )
@@ -21,7 +22,7 @@ type Promise struct {
 // A Judge returns each way in which one promise was broken.
 type Judge func() []Violation
 
-// All returns every promise, in the order in which they must be judged.
+// All returns every promise, by number.
 func All() []Promise {
 	return []Promise{
 		{"P1", watchCanaries},
@@ -33,7 +34,17 @@ func All() []Promise {
 		{"P7", watchQuiet},
 		{"P8", watchLeftovers},
 		{"P9", watchOutage},
+		{"P10", watchWorkloads},
+		{"P11", watchFailing},
+		{"P12", watchProtected},
 	}
+}
+
+// InJudgingOrder is All with P9 last, since its check switches drover off and ends instances.
+func InJudgingOrder() []Promise {
+	all := All()
+	i := slices.IndexFunc(all, func(p Promise) bool { return p.ID == "P9" })
+	return slices.Concat(all[:i], all[i+1:], all[i:i+1])
 }
 
 // A Check returns a sentence for each way in which any promise was broken.
@@ -43,7 +54,7 @@ type Check func() []string
 // promise's id, and a long list for one promise is cut short.
 func Watch(w *world.World) Check {
 	const shown = 5
-	promises := All()
+	promises := InJudgingOrder()
 	judges := make([]Judge, len(promises))
 	for i, p := range promises {
 		judges[i] = p.Watch(w)

@@ -36,6 +36,18 @@ const (
 	CannotLaunch Rule = "cannot-launch"
 
 	HooksBlockScaling Rule = "hooks-block-scaling" // P9
+
+	TooManyMoved     Rule = "too-many-moved" // P10
+	MovedBeforeProof Rule = "moved-before-proof"
+	NoPlace          Rule = "no-place"
+
+	FailingChangeKept Rule = "failing-change-kept" // P11
+
+	BarePodEvicted      Rule = "bare-pod-evicted" // P12
+	JobEvicted          Rule = "job-evicted"
+	ProtectedPodEvicted Rule = "protected-pod-evicted"
+	ProtectedNodeEnded  Rule = "protected-node-ended"
+	LocalVolumeLost     Rule = "local-volume-lost"
 )
 
 // A Violation is one breach of a promise.
