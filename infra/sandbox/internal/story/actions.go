@@ -12,14 +12,14 @@ type Action string
 // An actionSpec is a row of the table.
 type actionSpec struct {
 	name Action
-	// weight is how often the action is drawn, relative to the others.
+	// weight is how often Draw draws the action, relative to the others.
 	weight int
 	// takes names its arguments as a plan's file does.
 	takes []string
 	play  func(*run, *group, Step)
 }
 
-var aNode = []string{"node", "inStandby"}
+var aNode = []string{"node", "inStandby", "newest"}
 
 // actions is everything that a step can do. A step that cannot apply, such as
 // the loss of a node from an empty group, does nothing.
@@ -59,7 +59,8 @@ var actions = []actionSpec{
 	{"rollback", 5, nil, command(intent.Rollback)},
 	{"roll", 4, nil, command(intent.Roll)},
 	{"scale-up", 2, []string{"by"}, (*run).scaleUp},
-	{"remove-node", 2, aNode, onInstance((*run).removeNode)},
+	{"remove-node", 2, []string{"node", "inStandby", "force"}, onInstance((*run).removeNode)},
+	{"replace-node", 3, []string{"node", "inStandby", "force"}, onInstance((*run).replaceNode)},
 	{"quarantine", 2, nil, (*run).quarantineImage},
 	{"lift-quarantine", 2, nil, (*run).liftQuarantine},
 
@@ -89,6 +90,15 @@ var actions = []actionSpec{
 	{"scale-jobs", 4, []string{"pods"}, (*run).scaleJobs},
 	{"alarm", 2, nil, (*run).raiseAlarm},
 	{"clear-alarm", 2, nil, (*run).clearAlarm},
+	{"start-job", 2, []string{"for"}, (*run).startJob},
+
+	// A plan's apps fail or change, and a host is bad: apps.go. Only DrawSound draws these.
+	{"release-app", 0, []string{"app", "symptom"}, (*run).releaseApp},
+	{"scale-app", 0, []string{"app", "pods"}, (*run).scaleApp},
+	{"break-pod", 0, []string{"app", "symptom"}, (*run).breakPod},
+	{"cannot-restart", 0, []string{"app", "symptom"}, (*run).preventRestarts},
+	{"dependency-outage", 0, []string{"app", "symptom", "running", "for"}, (*run).failDependency},
+	{"bad-host", 0, []string{"app", "symptom", "launch"}, (*run).spoilHost},
 
 	// A step's `after` does the waiting.
 	{"nothing", 0, nil, func(*run, *group, Step) {}},

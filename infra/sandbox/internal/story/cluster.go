@@ -1,6 +1,7 @@
 package story
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -21,17 +22,18 @@ import (
 // The applications. The shop is World.AddWorkloads': small pods under a budget.
 // The jobs have no budget and no pods at first, and two of them fill a node.
 const (
-	shop = "shop"
-	jobs = "jobs"
+	shop     = "shop"
+	jobs     = "jobs"
+	database = "db"
 )
 
 func (r *run) addApplications() {
 	r.AddWorkloads()
 	r.Kube.Deploy(k8s.Workload{Name: jobs, CPU: "700m"})
 	if r.plan.Volumes {
-		r.Kube.Deploy(k8s.Workload{Name: "db", Volume: true, Replicas: 2, MaxUnavailable: "1"})
+		r.Kube.Deploy(k8s.Workload{Name: database, Volume: true, Replicas: 2, MaxUnavailable: "1"})
 	}
-	r.Run(30 * time.Second)
+	r.Run(30*time.Second + r.addApps())
 }
 
 func (r *run) podsPending() bool {
@@ -119,6 +121,12 @@ func (r *run) unblockBudget(*group, Step) {
 func (r *run) scaleShop(_ *group, s Step) { r.Kube.Scale(metav1.NamespaceDefault, shop, s.Pods) }
 
 func (r *run) scaleJobs(_ *group, s Step) { r.Kube.Scale(metav1.NamespaceDefault, jobs, s.Pods) }
+
+// startJob starts a Job whose one pod works for some time.
+func (r *run) startJob(_ *group, s Step) {
+	name := fmt.Sprint("job-", len(r.Kube.List(k8s.Jobs, metav1.NamespaceDefault))+1)
+	r.Kube.Deploy(k8s.Workload{Name: name, Kind: k8s.Jobs, Replicas: 1, RunTime: s.For})
+}
 
 func (r *run) raiseAlarm(*group, Step) { r.CloudWatch.Set(alarmName, cloudwatch.StateValueAlarm) }
 

@@ -38,9 +38,13 @@ func (r *run) scaleUp(g *group, s Step) {
 	r.submit(intent.Intent{Kind: intent.Resize, Group: g.Name, From: int32(g.Desired()), Desired: int32(size)})
 }
 
-func (r *run) removeNode(m *autoscaling.Member, _ Step) {
+func (r *run) replaceNode(m *autoscaling.Member, s Step) {
+	r.submit(intent.Intent{Kind: intent.Swap, Group: m.Group.Name, Instances: []string{m.ID}, Force: s.Force})
+}
+
+func (r *run) removeNode(m *autoscaling.Member, s Step) {
 	r.removed[m.ID] = true
-	r.submit(intent.Intent{Kind: intent.Remove, Group: m.Group.Name, Instances: []string{m.ID}})
+	r.submit(intent.Intent{Kind: intent.Remove, Group: m.Group.Name, Instances: []string{m.ID}, Force: s.Force})
 }
 
 // quarantineImage quarantines the image that the group launches.

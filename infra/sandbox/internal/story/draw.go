@@ -100,7 +100,7 @@ func (d dice) trigger(g Group) Step {
 // moments returns those of the steps that follow a trigger. The first finds the
 // rollout, and most of the others come hard on its heels, while it still runs.
 func (d dice) moments(steps int) []Moment {
-	chosen := []Moment{pick(d, "", AtCanary, AtCanary, AtStandby, AtStandby, AtSecondBatch, AtSecondBatch, AtLaunching, AtDraining)}
+	chosen := []Moment{pick(d, "", AtCanary, AtCanary, AtStandby, AtStandby, AtSecondBatch, AtSecondBatch, AtLaunching, AtDraining, AtEviction)}
 	for len(chosen) < steps {
 		chosen = append(chosen, pick(d, "", "", "", "", "", AtStandby, AtLaunching, AtDraining))
 	}
@@ -126,6 +126,8 @@ func (d dice) step(moment Moment, action actionSpec, groups []Group) Step {
 var argumentDraws = map[string]func(dice, *Step){
 	"node":      func(d dice, s *Step) { s.Node = d.IntN(6) },
 	"inStandby": func(d dice, s *Step) { s.InStandby = d.oneIn(3) },
+	"newest":    func(d dice, s *Step) { s.Newest = d.oneIn(4) },
+	"force":     func(d dice, s *Step) { s.Force = d.oneIn(2) },
 	"by":        func(d dice, s *Step) { s.By = d.between(1, 3) },
 	"pods":      func(d dice, s *Step) { s.Pods = pick(d, 0, 4, 12, 40, 120) },
 	"for":       func(d dice, s *Step) { s.For = pick[time.Duration](d, 1, 2, 4, 8, 20) * time.Minute },

@@ -10,11 +10,21 @@ import (
 
 const sampleSize = 300
 
+// drawnSample returns plans of both kinds.
+func drawnSample() []Plan {
+	var plans []Plan
+	for seed := range uint64(sampleSize) {
+		plans = append(plans, Draw(seed), DrawSound(seed))
+	}
+	return plans
+}
+
 func TestASeedAlwaysDrawsTheSamePlanAndNoOtherSeedDoes(t *testing.T) {
 	seedOf := map[string]uint64{}
-	for seed := range uint64(sampleSize) {
-		p := Draw(seed)
-		if diff := cmp.Diff(p, Draw(seed)); diff != "" {
+	again := drawnSample()
+	for i, p := range drawnSample() {
+		seed := p.Seed
+		if diff := cmp.Diff(p, again[i]); diff != "" {
 			t.Fatalf("seed %d drew two plans:\n%s", seed, diff)
 		}
 		p.Seed = 0
@@ -26,32 +36,31 @@ func TestASeedAlwaysDrawsTheSamePlanAndNoOtherSeedDoes(t *testing.T) {
 }
 
 func TestADrawnPlanIsReadBackFromItsFile(t *testing.T) {
-	for seed := range uint64(sampleSize) {
-		want := Draw(seed)
+	for _, want := range drawnSample() {
 		got, err := Parse([]byte(want.String()))
 		if err != nil {
-			t.Fatalf("seed %d: %v\n%s", seed, err, want)
+			t.Fatalf("seed %d: %v\n%s", want.Seed, err, want)
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
-			t.Fatalf("seed %d (-drawn +read):\n%s", seed, diff)
+			t.Fatalf("seed %d (-drawn +read):\n%s", want.Seed, diff)
 		}
 	}
 }
 
 func TestEveryActionMomentAndSettingIsDrawn(t *testing.T) {
-	var plans []Plan
+	plans := drawnSample()
+	var apps []App
 	var groups []Group
 	var steps []Step
-	for seed := range uint64(sampleSize) {
-		p := Draw(seed)
-		plans = append(plans, p)
+	for _, p := range plans {
+		apps = append(apps, p.Apps...)
 		groups = append(groups, p.Groups...)
 		steps = append(steps, p.Steps...)
 	}
 	for _, a := range actions {
 		drawn := slices.ContainsFunc(steps, func(s Step) bool { return s.Do == a.name })
-		if want := a.weight > 0; drawn != want {
-			t.Errorf("%s has weight %d, and drawn is %t", a.name, a.weight, drawn)
+		if !drawn && a.name != "nothing" {
+			t.Errorf("no step does %s", a.name)
 		}
 	}
 	for _, moment := range moments {
@@ -60,7 +69,7 @@ func TestEveryActionMomentAndSettingIsDrawn(t *testing.T) {
 		}
 	}
 	// A group always begins in the mode replace, so that its first change rolls.
-	got := slices.Concat(neverSet(plans), neverSet(groups), neverSet(steps))
+	got := slices.Concat(neverSet(plans), neverSet(groups), neverSet(apps), neverSet(steps))
 	if want := []string{"Group.Mode"}; !slices.Equal(got, want) {
 		t.Errorf("the fields that are never drawn are %v, want %v", got, want)
 	}

@@ -8,8 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/image/quarantine"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -22,6 +22,15 @@ import (
 // settleLimit is how long drover gets to finish its work.
 const settleLimit = 2 * time.Hour
 
+// end takes the obstacles away, lets drover finish, and reports whether it came to rest.
+func (r *run) end() bool {
+	if r.plan.Sound {
+		return r.soundEnding()
+	}
+	r.heal()
+	return r.settle() && r.rollLastImage()
+}
+
 // heal takes away every obstacle that the steps have put up. The shop keeps its
 // size, since more pods are no fault.
 func (r *run) heal() {
@@ -30,6 +39,7 @@ func (r *run) heal() {
 	r.clearAlarm(nil, Step{})
 	r.endShortage(nil, Step{})
 	r.scaleJobs(nil, Step{Pods: 0})
+	r.healApps()
 	for _, i := range r.Instances.All() {
 		if !i.Alive() || i.Kubelet.Node() == nil {
 			continue
@@ -61,9 +71,10 @@ func (r *run) settle() bool {
 			status := r.status(g)
 			if r.rightlyBlocked(g, status) {
 				r.Say(narrator, g.Name+" is rightly blocked, so the story ends here: "+status.Blocker)
+				r.note(EndedBlocked, true)
 				return false
 			}
-			if !busy(g, status) {
+			if !r.busy(g, status) {
 				continue
 			}
 			lastBusy = r.Now()
@@ -77,13 +88,16 @@ func (r *run) settle() bool {
 	return true
 }
 
-func busy(g *group, s groupstate.State) bool {
+func (r *run) busy(g *group, s groupstate.State) bool {
 	switch {
 	case len(s.Disruptions) > 0 || s.Unwind != nil:
 		return true
 	case s.Phase == groupstate.Halted:
 		// A rollback with nothing to go back to waits for the next image.
 		return false
+	case strings.HasPrefix(s.Next, "holding still after a failure in"):
+		// So does a group that is part of the way to an image that another group has rejected.
+		return !slices.ContainsFunc(r.quarantined(), func(e quarantine.Entry) bool { return e.Group != g.Name })
 	case s.Run != nil || len(s.Evacuations) > 0 || s.Phase == groupstate.Preparing:
 		return true
 	}
@@ -95,7 +109,9 @@ func busy(g *group, s groupstate.State) bool {
 func (r *run) rightlyBlocked(g *group, s groupstate.State) bool {
 	switch {
 	case strings.Contains(s.Blocker, "has a volume in"):
-		return r.plan.Volumes
+		return r.plan.Volumes || slices.ContainsFunc(r.plan.Apps, func(a App) bool { return a.Volumes })
+	case strings.Contains(s.Blocker, "fits no other node"):
+		return slices.ContainsFunc(r.podsNamed(s.Blocker), r.lacksRoom)
 	case strings.Contains(s.Blocker, "grow the group to two"):
 		return r.manifestOf(g).LoadBalanced && g.Desired() < 2
 	case strings.Contains(s.Blocker, "disruption budget"):
@@ -120,15 +136,19 @@ func (r *run) rollLastImage() bool {
 	if !r.settle() {
 		return false
 	}
-	outdated := func(m *autoscaling.Member) bool { return r.Images.Superseded(m.Image) }
+	r.checkCurrent()
+	return true
+}
+
+// checkCurrent checks that every node of a cluster at rest runs the latest image.
+func (r *run) checkCurrent() {
 	for _, g := range r.liveGroups() {
 		status := r.status(g)
-		if status.Phase != groupstate.Current || slices.ContainsFunc(g.Members(), outdated) {
+		if status.Phase != groupstate.Current || slices.ContainsFunc(g.Members(), r.outdated) {
 			r.fail(LastImageMissed, "%s", r.describe(g, status))
 			r.sayMembers(g)
 		}
 	}
-	return true
 }
 
 // letScalerFinish waits until nothing changes any more. The scaler is silent for

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/infra/sandbox/internal/promise"
@@ -17,10 +19,15 @@ import (
 // checkEndState compares a cluster at rest with what people asked for.
 func (r *run) checkEndState() {
 	for _, g := range r.liveGroups() {
-		if least, most := g.bounds(); least != g.min || most != g.max {
+		want := r.desiredByPeople(g)
+		keptSurplus := r.keptSurplus(g, g.Desired()-want)
+		// A maximum below desired capacity would have Auto Scaling choose nodes to end.
+		least, most := g.bounds()
+		holdsSurplus := keptSurplus && most > g.max && most == g.Desired()
+		if least != g.min || (most != g.max && !holdsSurplus) {
 			r.fail(WrongBounds, "%s has %s, %s", g.Name, boundsDifference(g), r.withFaults())
 		}
-		if want := r.desiredByPeople(g); !g.autoscaled && g.Desired() != want {
+		if !g.autoscaled && g.Desired() != want && !keptSurplus {
 			r.fail(Kind(promise.WrongDesired), "%s has desired capacity %d, and people asked for %d%s", g.Name, g.Desired(), want, r.lastResize(g))
 		}
 		for _, m := range g.Members() {
@@ -32,6 +39,26 @@ func (r *run) checkEndState() {
 	for _, request := range pending {
 		r.fail(RequestUnanswered, "a request to %s is still waiting", request.Value.Kind)
 	}
+}
+
+// keptSurplus reports whether a group may rightly be that much larger than people last
+// set it. A stopped rollout leaves a surplus, which stays if an operator asks for it, or
+// if no node can go.
+func (r *run) keptSurplus(g *group, excess int) bool {
+	surplus := 0
+	for _, c := range r.Journal.DesiredChanges {
+		if c.Group == g.Name && c.Action == "ExitStandby" {
+			surplus += c.To - c.From
+		}
+	}
+	if excess <= 0 || excess > surplus {
+		return false
+	}
+	drainGivenUp := slices.ContainsFunc(r.Journal.Cordons, func(c journal.Cordon) bool {
+		return c.Group == g.Name && c.ByDrover() && !c.On && c.State == string(asg.LifecycleStateInService)
+	})
+	heldOrReleased := slices.ContainsFunc([]Action{"do-not-disrupt", "start-job", "reinstall", "leave-group-out"}, r.plan.Has)
+	return drainGivenUp || heldOrReleased || slices.Contains(g.scaledTo, g.Desired())
 }
 
 func boundsDifference(g *group) string {

@@ -11,6 +11,10 @@ const (
 	NeverRests Kind = "never-rests"
 	// LastImageMissed is a group at rest that has not taken the story's last image.
 	LastImageMissed Kind = "last-image-missed"
+	// SilentStall is a rollout that has stopped, and names no blocker.
+	SilentStall Kind = "silent-stall"
+	// FalseBlocker is a blocker that the model does not bear out.
+	FalseBlocker Kind = "false-blocker"
 	// RollbackWaits is a rollback that an earlier pause holds up.
 	RollbackWaits Kind = "rollback-waits"
 	// DeployFailed is a stack that could not be created, updated or deleted.

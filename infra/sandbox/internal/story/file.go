@@ -45,7 +45,7 @@ func decodeStrictly[T any](text []byte, into *T) error {
 	return decoder.Decode(into)
 }
 
-// String returns the plan as Parse reads it, with a line for each group and step.
+// String returns the plan as Parse reads it, with a line for each group, app and step.
 func (p Plan) String() string {
 	document := encode(p)
 	for _, field := range document.Content {
@@ -101,7 +101,15 @@ func (p Plan) validate() error {
 	if _, err := newManifests(p).parse(); err != nil {
 		return fmt.Errorf("the plan's manifests are not valid: %w", err)
 	}
+	for i, a := range p.Apps {
+		if err := p.validateApp(i); err != nil {
+			return fmt.Errorf("app %q: %w", a.Name, err)
+		}
+	}
 	for i, s := range p.Steps {
+		if s.App != "" && p.appIndex(s.App) < 0 {
+			return fmt.Errorf("step %d: there is no app %q", i+1, s.App)
+		}
 		if p.groupIndex(s) < 0 {
 			return fmt.Errorf("step %d: there is no group %q", i+1, s.Group)
 		}
@@ -122,6 +130,19 @@ func (g Group) validate() error {
 	return nil
 }
 
+func (p Plan) validateApp(i int) error {
+	a := p.Apps[i]
+	if slices.Contains([]string{"", shop, jobs, database}, a.Name) || p.appIndex(a.Name) != i {
+		return errors.New("it needs a name of its own")
+	}
+	if a.Pods < 0 || a.StartTime < 0 {
+		return errNegative
+	}
+	return oneOf("sick", symptoms, a.Sick)
+}
+
+var errNegative = errors.New("no number or duration may be negative")
+
 func (s Step) validate() error {
 	spec, ok := s.Do.spec()
 	if !ok {
@@ -134,18 +155,19 @@ func (s Step) validate() error {
 		}
 	}
 	for _, name := range spec.takes {
-		if !slices.Contains(given, name) && !slices.Contains(optionalArguments, name) {
+		if !slices.Contains(given, name) && !s.Do.mayOmit(name) {
 			return fmt.Errorf("%s needs %s", s.Do, name)
 		}
 	}
-	if min(s.Node, s.By, s.Pods, s.Edition, s.Min, s.Max, s.Call) < 0 || min(s.After, s.For, s.In, s.BootTime) < 0 {
-		return errors.New("no number or duration may be negative")
+	if min(s.Node, s.By, s.Pods, s.Edition, s.Min, s.Max, s.Call, s.Launch) < 0 || min(s.After, s.For, s.In, s.BootTime) < 0 {
+		return errNegative
 	}
 	if s.Min > s.Max {
 		return fmt.Errorf("min %d is above max %d", s.Min, s.Max)
 	}
 	return errors.Join(
 		oneOf("when", moments, s.When),
+		oneOf("symptom", symptoms, s.Symptom),
 		oneOf("mode", modes, s.Mode),
 		oneOf("service", services, s.Service),
 		oneOf("zone", ec2.Zones(), s.Zone),
@@ -153,8 +175,17 @@ func (s Step) validate() error {
 	)
 }
 
-// optionalArguments are those whose zero value means something.
-var optionalArguments = []string{"node", "inStandby", "pods", "edition", "min", "zone"}
+// mayOmit reports whether the argument's zero value means something to the action.
+func (a Action) mayOmit(argument string) bool {
+	switch argument {
+	case "app":
+		return a == "dependency-outage" || a == "bad-host"
+	case "symptom":
+		// That is a good release.
+		return a == "release-app"
+	}
+	return slices.Contains([]string{"node", "inStandby", "newest", "force", "running", "pods", "edition", "min", "zone"}, argument)
+}
 
 // arguments names those that the step sets.
 func (s Step) arguments() []string {

@@ -59,6 +59,10 @@ func TestAMistakeInAPlanIsRefused(t *testing.T) {
 		{"a size outside its bounds", "nodes: 3", "nodes: 6", `group "a": nodes is 6`},
 		{"a setting that adoption ignores", "adopted: true", "adopted: true, spot: true", `group "b": an adopted group takes neither`},
 		{"two groups of one name", "name: b", "name: a", "the plan's manifests are not valid"},
+		{"an unknown app", "do: release", "do: scale-app, app: api", `step 1: there is no app "api"`},
+		{"no app where one is needed", "do: release", "do: cannot-restart, symptom: crash", "step 1: cannot-restart needs app"},
+		{"an unknown symptom", "do: release", "do: bad-host, launch: 1, symptom: sulk", `symptom is "sulk"`},
+		{"an app with the shop's name", "steps:", "apps: [{name: shop}]\nsteps:", `app "shop": it needs a name of its own`},
 		{"no groups", sample, "seed: 1", "a plan needs a group"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

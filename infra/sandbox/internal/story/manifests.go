@@ -22,7 +22,8 @@ const (
 
 // manifests are the parts of the manifests that a story can change.
 type manifests struct {
-	maxDisrupted config.Count
+	maxDisrupted    config.Count
+	recoveryTimeout time.Duration
 	// userData is the edition of the class's user data. Edition 0 is none.
 	userData int
 	// groups are in the plan's order.
@@ -39,7 +40,7 @@ type groupManifest struct {
 }
 
 func newManifests(p Plan) manifests {
-	m := manifests{maxDisrupted: p.MaxDisrupted}
+	m := manifests{maxDisrupted: p.MaxDisrupted, recoveryTimeout: p.RecoveryTimeout}
 	for _, g := range p.Groups {
 		m.groups = append(m.groups, groupManifest{Group: g})
 	}
@@ -59,20 +60,24 @@ func (m manifests) parse() (*config.Config, error) {
 	documents := []string{manifesttest.Cluster("maxDisrupted: " + m.maxDisrupted.String()), manifesttest.Class(class)}
 	for _, g := range m.groups {
 		if !g.leftOut {
-			documents = append(documents, g.document())
+			documents = append(documents, g.document(m.recoveryTimeout))
 		}
 	}
 	c, _, err := manifest.Parse("story.yaml", []byte(strings.Join(documents, "\n---\n")))
 	return c, err
 }
 
-func (g groupManifest) document() string {
+func (g groupManifest) document(recoveryTimeout time.Duration) string {
+	rollout := fmt.Sprintf("mode: %s, batch: %s, bake: 1m, joinTimeout: %s, alarms: [%s]", g.mode(), g.Batch, joinTimeout, alarmName)
+	if recoveryTimeout != 0 {
+		rollout += fmt.Sprintf(", recoveryTimeout: %s", recoveryTimeout)
+	}
 	rebalance := "ignore"
 	if g.ReplaceAtRisk {
 		rebalance = "replace"
 	}
 	lines := []string{
-		fmt.Sprintf("rollout: {mode: %s, batch: %s, bake: 1m, joinTimeout: %s, alarms: [%s]}", g.mode(), g.Batch, joinTimeout, alarmName),
+		"rollout: {" + rollout + "}",
 		fmt.Sprintf("drain: {voluntaryTimeout: 10m, rebalance: %s}", rebalance),
 		fmt.Sprintf("labels: {%s: e%d}", editionLabel, g.label),
 		fmt.Sprintf("autoscale: {enabled: %t}", g.Autoscale),

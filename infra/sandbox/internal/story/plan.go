@@ -2,8 +2,8 @@
 // operators' commands, lost instances, outside resizes, sick nodes and blocking
 // budgets.
 //
-// A story is written down as a Plan. Draw makes one from a seed, Play runs it in
-// a new world and returns its Failures, and Shrink cuts a failing plan down to
+// A story is written down as a Plan. Draw or DrawSound makes one from a seed, Play
+// runs it in a new world and returns its Failures, and Shrink cuts a failing plan down to
 // what the failure needs. A List says which failures are known faults of drover.
 //
 // The package treats drover as its users do: it deploys manifests, submits the
@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/shared/config"
 )
 
@@ -26,8 +27,33 @@ type Plan struct {
 	// Volumes adds an application whose pods are tied to zones by their volumes.
 	Volumes      bool         `yaml:"volumes,omitempty"`
 	MaxDisrupted config.Count `yaml:"maxDisrupted"`
-	Groups       []Group      `yaml:"groups"`
-	Steps        []Step       `yaml:"steps"`
+	// Sound says that every image is, and that only applications and hosts fail. Such a story
+	// ends in its own way: see soundEnding.
+	Sound bool `yaml:"sound,omitempty"`
+	// RecoveryTimeout is every group's. Zero leaves drover's default.
+	RecoveryTimeout time.Duration `yaml:"recoveryTimeout,omitempty"`
+	Groups          []Group       `yaml:"groups"`
+	// Apps run beside the shop, which every story has.
+	Apps  []App  `yaml:"apps,omitempty"`
+	Steps []Step `yaml:"steps"`
+}
+
+// An App is a workload that runs from the start: a Deployment, unless it has volumes.
+type App struct {
+	Name string `yaml:"name"`
+	Pods int    `yaml:"pods"`
+	// Large pods ask for a fifth of a node, and the others for a twentieth.
+	Large bool `yaml:"large,omitempty"`
+	// Budget is a PodDisruptionBudget's maxUnavailable. There is none if it is zero.
+	Budget config.Count `yaml:"budget,omitempty"`
+	// StartTime is how long a pod takes to be ready.
+	StartTime time.Duration `yaml:"startTime,omitempty"`
+	// Volumes makes it a StatefulSet whose pods each have an EBS volume.
+	Volumes bool `yaml:"volumes,omitempty"`
+	// LeaderOnly leaves all pods but one running and not ready.
+	LeaderOnly bool `yaml:"leaderOnly,omitempty"`
+	// Sick is how all of its pods fail, on any node, until the story's end.
+	Sick k8s.Symptom `yaml:"sick,omitempty"`
 }
 
 // A Group is a NodeGroup as the story begins.
@@ -65,6 +91,17 @@ type Step struct {
 	// wrapping around. InStandby picks among those in Standby, if there are any.
 	Node      int  `yaml:"node,omitempty"`
 	InStandby bool `yaml:"inStandby,omitempty"`
+	// Newest counts from the newest node instead, which is where moved pods tend to land.
+	Newest bool `yaml:"newest,omitempty"`
+	// Force is the command line's --force.
+	Force bool `yaml:"force,omitempty"`
+	// App names one of the plan's apps. Where it is optional, empty means all of them.
+	App string `yaml:"app,omitempty"`
+	// Symptom is how pods fail. Running also fails those that run already.
+	Symptom k8s.Symptom `yaml:"symptom,omitempty"`
+	Running bool        `yaml:"running,omitempty"`
+	// Launch counts the instances that join from now, from 1. Canaries count too.
+	Launch int `yaml:"launch,omitempty"`
 	// By is a number of nodes.
 	By   int `yaml:"by,omitempty"`
 	Pods int `yaml:"pods,omitempty"`
@@ -102,13 +139,18 @@ const (
 	AtLaunching Moment = "launching"
 	// AtDraining is while one of the group's nodes is cordoned.
 	AtDraining Moment = "draining"
+	// AtEviction is the instant at which drover next evicts a pod by choice, in any group.
+	AtEviction Moment = "eviction"
+	// AtExperiment is while a node of any group has the taint drover/suspect.
+	AtExperiment Moment = "experiment"
 )
 
 const momentLimit = 15 * time.Minute
 
 // The values that a plan's words may have.
 var (
-	moments   = []Moment{AtCanary, AtStandby, AtSecondBatch, AtLaunching, AtDraining}
+	moments   = []Moment{AtCanary, AtStandby, AtSecondBatch, AtLaunching, AtDraining, AtEviction, AtExperiment}
+	symptoms  = []k8s.Symptom{k8s.Crash, k8s.Flap, k8s.Hang, k8s.CannotPull}
 	modes     = []config.Mode{config.ModeReport, config.ModeProve, config.ModePromote, config.ModeReplace}
 	services  = []string{"k8s", "dynamodb", "autoscaling", "ec2", "sqs", "events"}
 	processes = []string{"Launch", "Terminate"}
@@ -130,9 +172,15 @@ func (p Plan) groupIndex(s Step) int {
 	return slices.IndexFunc(p.Groups, func(g Group) bool { return g.Name == s.Group })
 }
 
-// clone returns a plan whose groups and steps can be changed.
+// appIndex returns the place of an app in Apps, or -1.
+func (p Plan) appIndex(name string) int {
+	return slices.IndexFunc(p.Apps, func(a App) bool { return a.Name == name })
+}
+
+// clone returns a plan whose groups, apps and steps can be changed.
 func (p Plan) clone() Plan {
 	p.Groups = slices.Clone(p.Groups)
+	p.Apps = slices.Clone(p.Apps)
 	p.Steps = slices.Clone(p.Steps)
 	return p
 }

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/infra/sandbox/internal/faults"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/internal/promise"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 )
@@ -22,6 +24,8 @@ type Result struct {
 	Timeline []world.Line
 	// Calls are the functions'.
 	Calls world.Log
+	// Occurred holds what really happened, since a step may come too early or too late to matter.
+	Occurred map[Occurrence]bool
 }
 
 // Play runs a plan in a new world. It deploys drover, plays the steps, takes every
@@ -35,6 +39,7 @@ func play(p Plan, tamper func(*run)) Result {
 		plan: p, deployed: newManifests(p),
 		silenced: map[string]bool{}, cordoned: map[string]bool{}, uncordoned: map[string]bool{},
 		removed: map[string]bool{}, sudden: map[string]bool{}, recovered: map[string]time.Time{},
+		cannotRestart: map[string]bool{}, obstructed: map[string]time.Time{}, occurred: map[Occurrence]bool{},
 	}
 	c, err := r.deployed.parse()
 	must(err)
@@ -45,7 +50,7 @@ func play(p Plan, tamper func(*run)) Result {
 	r.World = world.New(c, world.Options{Seed: p.Seed, AdoptedSizes: sizes})
 	defer r.Close()
 	r.tell(tamper)
-	return Result{Failures: r.failures, Timeline: r.Timeline, Calls: r.Calls(time.Time{})}
+	return Result{Failures: r.failures, Timeline: r.Timeline, Calls: r.Calls(time.Time{}), Occurred: r.occurred}
 }
 
 // tell plays the story from the deploy to the last check. A panic is a failure
@@ -58,7 +63,7 @@ func (r *run) tell(tamper func(*run)) {
 		}
 	}()
 	var judges []promise.Judge
-	for _, p := range promise.All() {
+	for _, p := range promise.InJudgingOrder() {
 		judges = append(judges, p.Watch(r.World))
 	}
 	r.begin()
@@ -68,8 +73,7 @@ func (r *run) tell(tamper func(*run)) {
 	}
 	tamper(r)
 	r.checkRollbacksRan()
-	r.heal()
-	rested := r.settle() && r.rollLastImage()
+	rested := r.end()
 	if rested {
 		r.letScalerFinish()
 		r.checkEndState()
@@ -94,6 +98,10 @@ func (r *run) begin() {
 	}
 	r.settle()
 	r.addApplications()
+	if r.plan.Sound {
+		r.watchObstacles()
+	}
+	r.watchOccurrences()
 	r.Sim.Every(5*time.Second, r.watch)
 }
 
@@ -103,7 +111,7 @@ func (r *run) playSteps() {
 	}
 	for _, s := range r.plan.Steps {
 		g := r.groups[r.plan.groupIndex(s)]
-		if !r.RunUntil(momentLimit, func() bool { return r.reached(s.When, g) }) {
+		if !r.await(s.When, g) {
 			r.Say(narrator, fmt.Sprintf("the moment %s did not come", s.When))
 		}
 		r.Run(s.After)
@@ -122,6 +130,16 @@ func (r *run) playSteps() {
 	r.Run(5*time.Minute + max(r.lastsUntil.Sub(r.Now()), 0))
 }
 
+// await runs until the moment, and reports whether it came.
+func (r *run) await(moment Moment, g *group) bool {
+	if moment == AtEviction {
+		// The pod's successor starts within seconds, so this moment must be met exactly.
+		before := r.evictions
+		return r.Sim.RunUntil(momentLimit, func() bool { return r.evictions > before })
+	}
+	return r.RunUntil(momentLimit, func() bool { return r.reached(moment, g) })
+}
+
 func (r *run) reached(moment Moment, g *group) bool {
 	switch moment {
 	case AtCanary:
@@ -138,6 +156,8 @@ func (r *run) reached(moment Moment, g *group) bool {
 		return len(g.Members(asg.LifecycleStatePendingWait)) > 0
 	case AtDraining:
 		return slices.ContainsFunc(g.Members(), cordoned)
+	case AtExperiment:
+		return slices.ContainsFunc(r.Kube.List(k8s.Nodes, ""), func(o k8s.Object) bool { return suspect(o.(*corev1.Node)) })
 	}
 	return true
 }

@@ -72,8 +72,9 @@ func TestEachCheckFailsWhenItsRuleIsBroken(t *testing.T) {
 			})
 		}, []Kind{TooManyDrains}},
 		{"nodes keep wrong labels", func(r *run) {
-			r.Lambda.Function("labeler").Down = true
 			r.Sim.Every(time.Minute, func() {
+				// A canary does not pass without its labels, so the labeler stays up until the last one has.
+				r.Lambda.Function("labeler").Down = len(r.Journal.Canaries) > 0 && len(r.Instances.Canaries()) == 0
 				editNodes(r, func(n *corev1.Node) {
 					n.Labels[editionLabel] = "old"
 					n.Labels[corev1.LabelNodeExcludeBalancers] = "true"

@@ -41,7 +41,7 @@ func (r *run) excused(v promise.Violation) bool {
 	case promise.SoundImageCondemned:
 		return r.rightlyCondemned(r.quarantineEntry(v.Subject))
 	case promise.SoundInstanceAbandoned:
-		return r.silenced[v.Subject] || r.lostBeforeJoining(v.Subject)
+		return r.silenced[v.Subject] || r.lostBeforeJoining(v.Subject) || slices.Contains(r.badHosts, r.Instances.Get(v.Subject))
 	case promise.ReleasedEarly:
 		// A silent kubelet never confirms that its pods have gone.
 		return r.silenced[v.Subject] || r.absentDuringHook(v.Subject)
@@ -128,7 +128,7 @@ func (r *run) circumstances(v promise.Violation) string {
 			return "; a lower maximum pushed it out"
 		}
 	case promise.CanaryLeft:
-		if r.ownerDeleted(r.Instances.Get(v.Subject).Tags[names.TagCanary]) {
+		if r.ownerDeleted(r.Instances.Get(v.Subject).DroverTag(names.TagCanary)) {
 			return "; its group was deleted"
 		}
 		if runsPods(r.Instances.Get(v.Subject)) {

@@ -10,6 +10,7 @@ import (
 	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
@@ -38,6 +39,17 @@ type run struct {
 	recovered map[string]time.Time
 	// sudden holds the instances that ended with no chance of a drain.
 	sudden map[string]bool
+	// cannotRestart holds the apps whose new pods fail until endOutages are called.
+	cannotRestart map[string]bool
+	endOutages    []func()
+	// badHosts are the instances that a step spoiled.
+	badHosts []*ec2instances.Instance
+	// obstructed holds when each workload was last in a rollout's way. Only a sound story keeps it.
+	obstructed map[string]time.Time
+	// evictions counts those that drover made by choice.
+	evictions int
+	// occurred holds what has happened in the model.
+	occurred map[Occurrence]bool
 	// absences are the times in which drover could not answer for a group.
 	absences []absence
 	// lastsUntil is when the last outage or suspension ends.
@@ -136,6 +148,9 @@ func (g *group) pick(s Step) *autoscaling.Member {
 	}
 	if len(candidates) == 0 {
 		return nil
+	}
+	if s.Newest {
+		slices.Reverse(candidates)
 	}
 	return candidates[s.Node%len(candidates)]
 }

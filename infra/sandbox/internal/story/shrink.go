@@ -3,10 +3,12 @@ package story
 import (
 	"slices"
 	"time"
+
+	"github.com/nodedrover/drover/shared/config"
 )
 
-// Shrink returns a simpler plan for which fails still holds: no step or group can
-// be dropped from it, and no setting put back to its plainest, without losing that.
+// Shrink returns a simpler plan for which fails still holds: no step, group or app
+// can be dropped from it, and no setting put back to its plainest, without losing that.
 func Shrink(p Plan, fails func(Plan) bool) Plan {
 	// Each play takes about a second, so no plan is played twice.
 	tried := map[string]bool{p.String(): true}
@@ -32,6 +34,11 @@ func Shrink(p Plan, fails func(Plan) bool) Plan {
 				p = candidate
 			}
 		}
+		for i := len(p.Apps) - 1; i >= 0; i-- {
+			if candidate := p.withoutApp(i); accept(candidate) {
+				p = candidate
+			}
+		}
 		for _, simplify := range simplifications(p) {
 			candidate := p.clone()
 			simplify(&candidate)
@@ -51,6 +58,15 @@ func (p Plan) withoutStep(i int) Plan {
 	return p
 }
 
+// withoutApp drops the app's steps too.
+func (p Plan) withoutApp(i int) Plan {
+	p = p.clone()
+	gone := p.Apps[i].Name
+	p.Apps = slices.Delete(p.Apps, i, i+1)
+	p.Steps = slices.DeleteFunc(p.Steps, func(s Step) bool { return s.App == gone })
+	return p
+}
+
 // withoutGroup gives the group's steps to the first group that remains, since many
 // of them, such as a release, concern every group.
 func (p Plan) withoutGroup(i int) Plan {
@@ -66,7 +82,7 @@ func (p Plan) withoutGroup(i int) Plan {
 }
 
 // simplifications returns changes that each put one setting back to its plainest.
-// None adds or drops a step or a group, so they can be made in any combination.
+// None adds or drops a step, a group or an app, so they can be made in any combination.
 func simplifications(p Plan) []func(*Plan) {
 	changes := []func(*Plan){
 		func(p *Plan) { p.Faults = false },
@@ -76,6 +92,11 @@ func simplifications(p Plan) []func(*Plan) {
 	for i := range p.Groups {
 		for _, simplify := range plainerGroups {
 			changes = append(changes, func(p *Plan) { simplify(&p.Groups[i]) })
+		}
+	}
+	for i := range p.Apps {
+		for _, simplify := range plainerApps {
+			changes = append(changes, func(p *Plan) { simplify(&p.Apps[i]) })
 		}
 	}
 	for i := range p.Steps {
@@ -103,11 +124,24 @@ var plainerGroups = []func(*Group){
 	},
 }
 
+var plainerApps = []func(*App){
+	func(a *App) { a.Large = false },
+	func(a *App) { a.Budget = config.Count{} },
+	func(a *App) { a.StartTime = 0 },
+	func(a *App) { a.Volumes = false },
+	func(a *App) { a.LeaderOnly = false },
+	func(a *App) { a.Sick = "" },
+	func(a *App) { a.Pods = min(a.Pods, 2) },
+}
+
 var plainerSteps = []func(*Step){
 	func(s *Step) { s.When = "" },
 	func(s *Step) { s.After = 0 },
 	func(s *Step) { s.Node = 0 },
 	func(s *Step) { s.InStandby = false },
+	func(s *Step) { s.Newest = false },
+	func(s *Step) { s.Force = false },
+	func(s *Step) { s.Running = false },
 	func(s *Step) { s.By = min(s.By, 1) },
 	func(s *Step) { s.For = min(s.For, time.Minute) },
 }

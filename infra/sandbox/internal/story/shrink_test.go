@@ -76,8 +76,8 @@ func TestShrinkKeepsOnlyWhatTheFailureNeeds(t *testing.T) {
 }
 
 func TestShrinkTriesOnlyValidPlansAndEachOnce(t *testing.T) {
-	for seed := range uint64(10) {
-		p := Draw(seed)
+	for _, p := range drawnSample()[:20] {
+		seed := p.Seed
 		needed := p.Steps[len(p.Steps)/2].Do
 		tried := map[string]bool{}
 		Shrink(p, func(candidate Plan) bool {
@@ -90,5 +90,14 @@ func TestShrinkTriesOnlyValidPlansAndEachOnce(t *testing.T) {
 			tried[candidate.String()] = true
 			return candidate.Has(needed)
 		})
+	}
+}
+
+func TestShrinkDropsAnAppWithItsSteps(t *testing.T) {
+	const head = `{seed: 3, maxDisrupted: 1, groups: [{name: a, nodes: 3, max: 9, batch: 1}], `
+	p := parse(t, head+`apps: [{name: api, pods: 8}, {name: bus, pods: 8, leaderOnly: true, budget: 1}], steps: [{do: scale-app, app: api}]}`)
+	got := Shrink(p, func(p Plan) bool { return slices.ContainsFunc(p.Apps, func(a App) bool { return a.LeaderOnly }) })
+	if want := parse(t, head+`apps: [{name: bus, pods: 2, leaderOnly: true}]}`); got.String() != want.String() {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

@@ -111,7 +111,15 @@ func TestKeptPlans(t *testing.T) {
 	}
 }
 
-func TestDrawnPlans(t *testing.T) {
+func TestDrawnPlans(t *testing.T) { playSeeds(t, "seed-", Draw) }
+
+// The name lets `make faults` find this test along with the one above.
+func TestDrawnPlansOfSoundImages(t *testing.T) { playSeeds(t, "sound-", DrawSound) }
+
+// playSeeds plays the plans that the flags ask for. With -v it then says in how many
+// of them each known fault showed, and each occurrence came about.
+func playSeeds(t *testing.T, prefix string, draw func(uint64) Plan) {
+	t.Helper()
 	known := knownFaults(t)
 	newFailures := func(p Plan) []Failure {
 		_, unexplained := known.Explain(p, Play(p).Failures)
@@ -119,21 +127,29 @@ func TestDrawnPlans(t *testing.T) {
 	}
 	var lock sync.Mutex
 	seedsShowing := map[string][]uint64{}
+	occurred := map[Occurrence]int{}
 	t.Cleanup(func() {
 		for _, name := range slices.Sorted(maps.Keys(seedsShowing)) {
 			showing := slices.Sorted(slices.Values(seedsShowing[name]))
 			t.Logf("the known fault %s showed in %d of %d plans: seeds %v", name, len(showing), *seeds, showing)
 		}
+		for _, o := range occurrences {
+			t.Logf("in %4d of %d plans %s", occurred[o], *seeds, o)
+		}
 	})
 	for seed := *first; seed < *first+*seeds; seed++ {
-		name := fmt.Sprint("seed-", seed)
+		name := fmt.Sprint(prefix, seed)
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := Draw(seed)
-			shown, unexplained := known.Explain(p, playTraced(t, name, p).Failures)
+			p := draw(seed)
+			result := playTraced(t, name, p)
+			shown, unexplained := known.Explain(p, result.Failures)
 			lock.Lock()
 			for _, fault := range shown {
 				seedsShowing[fault] = append(seedsShowing[fault], seed)
+			}
+			for o := range result.Occurred {
+				occurred[o]++
 			}
 			lock.Unlock()
 			if len(unexplained) > 0 {

@@ -4,9 +4,13 @@ import (
 	"slices"
 	"time"
 
+	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/platform/names"
 	"github.com/nodedrover/drover/shared/records/intent"
 )
 
@@ -15,7 +19,7 @@ import (
 // watch checks, every few seconds, what leaves no trace in the end state.
 func (r *run) watch() {
 	for _, i := range r.Instances.Canaries() {
-		if pods := i.Kubelet.Undrained(); len(pods) > 0 {
+		if pods := i.Kubelet.Undrained(); len(pods) > 0 && !r.isBeingCleared(i) {
 			r.fail(CanaryRunsPods, "canary %s runs %s; %s", i.ID, pods[0], r.whyCanaryTookPods(i.ID))
 		}
 	}
@@ -32,6 +36,18 @@ func (r *run) watch() {
 	if limit := r.plan.MaxDisrupted.Resolve(r.mostNodes); draining > limit {
 		r.fail(TooManyDrains, "%d nodes are in voluntary drains, and maxDisrupted allows %d", draining, limit)
 	}
+}
+
+// isBeingCleared reports whether drover is moving pods off a canary that it could not keep
+// them from. An adopted group's user data is its owner's, so its canary registers untainted.
+func (r *run) isBeingCleared(canary *ec2instances.Instance) bool {
+	adopted := slices.ContainsFunc(r.groups, func(g *group) bool {
+		return g.Name == canary.DroverTag(names.TagCanary) && r.manifestOf(g).Adopted
+	})
+	node := canary.Kubelet.Node()
+	justJoined := node != nil && r.Now().Sub(node.CreationTimestamp.Time) < 90*time.Second
+	tried := slices.ContainsFunc(r.Journal.Evictions, func(e journal.Eviction) bool { return e.Instance == canary.ID })
+	return adopted && (justJoined || tried || len(r.Faults) > 0)
 }
 
 func (r *run) whyCanaryTookPods(instance string) string {
@@ -57,7 +73,9 @@ func inVoluntaryDrain(m *autoscaling.Member) bool {
 		return false
 	}
 	s := drain.StatusOf(m.Kubelet.Node())
-	return !s.Forced && (s.Phase == drain.Draining || s.Phase == drain.Drained)
+	// An emptied node that is kept in Standby counts against batch, and not against maxDisrupted.
+	kept := m.Phase == asg.LifecycleStateStandby
+	return !s.Forced && (s.Phase == drain.Draining || (s.Phase == drain.Drained && !kept))
 }
 
 // checkRollbacksRan checks that a rollback overrides a pause that came before it.

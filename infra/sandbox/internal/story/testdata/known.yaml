@@ -3,21 +3,13 @@
 #
 # When you fix one, delete its entry here. Its plans stay in plans/, and must then pass.
 faults:
-  - name: canary-takes-pods
-    description: >-
-      A canary registers schedulable, and drover cordons it when it next looks. If the node
-      is Ready by then, Pending pods land on it, and their budget can keep it running.
-    plans: [canary-takes-pods, deleted-group-keeps-canary]
-    shows: {kind: canary-runs-pods, message: 'it was Ready before it was cordoned$'}
-    consequences:
-      - {kind: canary-left, message: 'pods hold the canary$'}
-      - {kind: idle-write, message: 'with nothing changed, (groups|lifecycle) .* pods hold the canary$'}
-
   - name: deleted-group-keeps-canary
     description: When an adopted group is deleted while its canary runs, nothing ends the canary.
     plans: [deleted-group-keeps-canary]
     needs: [[delete-group]]
     shows: {kind: canary-left, message: 'its group was deleted$'}
+    consequences:
+      - {kind: canary-runs-pods, message: 'it was Ready before it was cordoned$'}
 
   - name: deleted-group-keeps-slot
     description: >-
@@ -26,20 +18,6 @@ faults:
     plans: [deleted-group-keeps-slot]
     needs: [[delete-group]]
     shows: {kind: never-rests, message: 'next: "waiting for other drains to end, as maxDisrupted allows no more"; blocker: ""'}
-
-  - name: max-not-restored
-    description: >-
-      Bringing instances back from Standby raises the group's maximum. If a second raise is
-      recorded and then not made, drover takes its first raise for the owner's figure.
-    plans: [max-not-restored]
-    needs: [[abort, rollback, alarm, quarantine]]
-    shows: {kind: wrong-bounds, message: "above its owner's \\d+, after injected faults$"}
-
-  - name: rollback-waits-for-resume
-    description: A rollback of a paused group is accepted, and then replaces no node until somebody resumes.
-    plans: [pause-then-rollback]
-    needs: [[pause], [rollback]]
-    shows: {kind: rollback-waits, message: 'next: "paused; '}
 
   - name: readopted-group-never-prepared
     description: >-
@@ -56,30 +34,6 @@ faults:
     plans: [quarantine-blocks-deploys, rollback-blocks-deploys]
     needs: [[quarantine, rollback, alarm]]
     shows: {kind: deploy-failed, message: '^Update failed: .* no image suits it'}
-
-  - name: spot-loss-counts-as-failed-join
-    description: >-
-      An instance that EC2 takes back or a person stops before it has joined counts as a failed
-      join. Two of them quarantine a sound image for every group.
-    plans: [spot-condemns-image]
-    needs: [[spot-warning, spot-warning-for-launches, spot-loss-unwarned, stop]]
-    shows: {kind: sound-image-condemned, message: 'did not join the cluster; EC2 or a person had ended such an instance$'}
-
-  - name: surplus-behind-budget
-    description: >-
-      After an abort or a rollback, drover refuses to grow the group until its surplus nodes
-      are drained. When Pending pods use up the budget that holds those nodes, neither happens.
-    plans: [unwind-deadlock]
-    needs: [[abort, rollback, alarm, quarantine]]
-    shows: {kind: never-rests, message: 'next: "removing the instances that had replaced them"; blocker: "node \S+ cannot be drained: .* disruption budget'}
-
-  - name: surplus-holds-release
-    description: >-
-      drover does not release a group until the surplus nodes of a stopped rollout are drained.
-      If one cannot be, the group cannot leave the manifests and the stack cannot be deleted.
-    plans: [abort-behind-budget, release-behind-protection]
-    needs: [[reinstall, leave-group-out]]
-    shows: {kind: deploy-failed, message: 'not finished after .* (is being released|is not released yet) .*; a surplus node was still to go$'}
 
   - name: resize-lost-in-unwind
     description: >-
@@ -112,3 +66,20 @@ faults:
       node to even them out, and no budget can hold that drain up.
     plans: [abort-rebalance, unwind-rebalance]
     shows: {kind: caused-rebalance, message: 'after drover had removed a node$'}
+
+  - name: proof-ignores-other-groups
+    description: >-
+      When two groups roll one image, a pod that lands on the other group's new node is taken
+      for ready elsewhere. The next pod then leaves before any has proved the image.
+    plans: [two-groups-prove-once]
+    shows: {kind: moved-before-proof, message: 'from \S+-a before .* new node of \S+-b$|from \S+-b before .* new node of \S+-a$'}
+
+  - name: outage-counts-as-a-trial
+    description: >-
+      A pod that fails in a short outage recovers on an old node, and that counts against the
+      image. One bad host then makes the second failure.
+    plans: [outage-then-bad-host]
+    needs: [[dependency-outage], [bad-host]]
+    shows: {kind: sound-image-condemned, message: 'fails on new nodes and recovers on old ones'}
+    consequences:
+      - {kind: last-image-missed, message: 'is current'}

@@ -1,0 +1,137 @@
+package story
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
+	"github.com/nodedrover/drover/shared/records/groupstate"
+)
+
+// This file asks the model whether a blocker is true.
+
+// objectName matches the names of pods, workloads and budgets in a blocker.
+var objectName = regexp.MustCompile(metav1.NamespaceDefault + `/([a-z0-9-]+)`)
+
+// podsNamed returns the pods that a blocker names.
+func (r *run) podsNamed(blocker string) []*corev1.Pod {
+	var pods []*corev1.Pod
+	for _, match := range objectName.FindAllStringSubmatch(blocker, -1) {
+		if pod := r.Kube.Pod(metav1.NamespaceDefault, match[1]); pod != nil {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+// watchObstacles keeps track of when each workload was last in a rollout's way.
+func (r *run) watchObstacles() {
+	r.Sim.Every(10*time.Second, func() {
+		for _, object := range r.Kube.List(k8s.Pods, metav1.NamespaceDefault) {
+			if pod := object.(*corev1.Pod); r.inTheWay(pod) {
+				r.obstructed[pod.Labels["app"]] = r.Now()
+			}
+		}
+		for _, object := range r.Kube.List(k8s.Budgets, metav1.NamespaceDefault) {
+			if object.(*policyv1.PodDisruptionBudget).Status.DisruptionsAllowed == 0 {
+				r.obstructed[object.GetName()] = r.Now()
+			}
+		}
+	})
+}
+
+// namesObstacle reports whether a group's blocker names a workload that is in the way, or
+// a pod of one. It may be a little out of date, and more so if it explains a drain that
+// gave up, which drover does not look at again until its next try.
+func (r *run) namesObstacle(s groupstate.State) bool {
+	lag := 2 * time.Minute
+	if slices.ContainsFunc(s.Disruptions, func(d groupstate.Disruption) bool { return d.Stage == groupstate.Stuck }) {
+		lag = time.Hour
+	}
+	for _, match := range objectName.FindAllStringSubmatch(s.Blocker, -1) {
+		for app, at := range r.obstructed {
+			named := match[1] == app || strings.HasPrefix(match[1], app+"-")
+			if named && r.Now().Sub(at) <= lag {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// inTheWay reports whether a pod is reason enough for a rollout to wait.
+func (r *run) inTheWay(pod *corev1.Pod) bool {
+	if pod.Status.Phase == corev1.PodSucceeded {
+		return false
+	}
+	standby := r.appOf(pod).LeaderOnly && pod.Status.Phase == corev1.PodRunning
+	down := !k8s.PodReady(pod) && !standby
+	return down || r.Kube.CauseOf(pod) != "" || runningJob(pod)
+}
+
+// A vacancy is what one node has left for more pods.
+type vacancy struct {
+	zone           string
+	milliCPU, pods int64
+}
+
+// lacksRoom reports whether the pods of this one's node cannot all go elsewhere. The
+// stories' pods are kept off nodes only by CPU, by a node's limit of pods, and by volumes.
+func (r *run) lacksRoom(pod *corev1.Pod) bool {
+	node := r.Kube.Node(pod.Spec.NodeName)
+	if node == nil {
+		return false
+	}
+	var moving []*corev1.Pod
+	for _, p := range r.Kube.PodsOn(node.Name) {
+		if p.Namespace == metav1.NamespaceDefault && p.Spec.RestartPolicy != corev1.RestartPolicyNever {
+			moving = append(moving, p)
+		}
+	}
+	slices.SortStableFunc(moving, func(a, b *corev1.Pod) int { return cmp.Compare(milliCPU(b), milliCPU(a)) })
+	vacancies := r.vacanciesBeside(node)
+	for _, p := range moving {
+		i := slices.IndexFunc(vacancies, func(v vacancy) bool {
+			reachesVolume := len(p.Spec.Volumes) == 0 || v.zone == node.Labels[corev1.LabelTopologyZone]
+			return reachesVolume && v.pods > 0 && v.milliCPU >= milliCPU(p)
+		})
+		if i < 0 {
+			return true
+		}
+		vacancies[i].pods--
+		vacancies[i].milliCPU -= milliCPU(p)
+	}
+	return false
+}
+
+func (r *run) vacanciesBeside(leaving *corev1.Node) []vacancy {
+	closed := func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
+	var vacancies []vacancy
+	for _, object := range r.Kube.List(k8s.Nodes, "") {
+		node := object.(*corev1.Node)
+		if node == leaving || slices.ContainsFunc(node.Spec.Taints, closed) {
+			continue
+		}
+		room := node.Status.Allocatable
+		v := vacancy{zone: node.Labels[corev1.LabelTopologyZone], milliCPU: room.Cpu().MilliValue(), pods: room.Pods().Value()}
+		for _, p := range r.Kube.PodsOn(node.Name) {
+			if p.Status.Phase != corev1.PodSucceeded && p.Status.Phase != corev1.PodFailed {
+				v.pods--
+				v.milliCPU -= milliCPU(p)
+			}
+		}
+		vacancies = append(vacancies, v)
+	}
+	return vacancies
+}
+
+func milliCPU(pod *corev1.Pod) int64 {
+	return pod.Spec.Containers[0].Resources.Requests.Cpu().MilliValue()
+}
