@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/utils/ptr"
 )
 
 // sample is how many fitting nodes are compared for each pod.
@@ -43,6 +42,8 @@ type scheduler struct {
 	// placed holds the pods that occupy a node, by their labels, and avoiders those
 	// with anti-affinity, by the labels that they avoid.
 	placed, avoiders podIndex
+	// lowest is the lowest priority that a placed pod has had, or zero.
+	lowest int32
 }
 
 // A class holds pending pods that fit the same nodes.
@@ -106,7 +107,7 @@ func (c *Cluster) enqueue(p *pod) {
 		name = o.key()
 	}
 	if c.scheduler.classes[name] == nil {
-		c.scheduler.classes[name] = &class{priority: ptr.Deref(p.object.Spec.Priority, 0)}
+		c.scheduler.classes[name] = &class{priority: p.priority()}
 	}
 	c.scheduler.classes[name].pods = append(c.scheduler.classes[name].pods, p)
 	c.soon("schedule", c.schedule)
@@ -137,7 +138,8 @@ func (c *Cluster) place(cl *class, offered *pool) bool {
 	s, p := &c.scheduler, cl.pods[0]
 	rules := c.topologyRules(p)
 	cl.linked = cl.linked || len(rules) > 0
-	fits := c.filter(p, rules)
+	admits := c.admits(p, rules)
+	fits := func(n *node) bool { return n.room.holds(n.used, p.requests) && admits(n) }
 	pools := []*pool{&s.open, &s.shunned}
 	if toleration(p.object.Spec.Tolerations, &cordonTaint) != nil {
 		pools = append(pools, &s.closed)
@@ -155,6 +157,7 @@ func (c *Cluster) place(cl *class, offered *pool) bool {
 			return true
 		}
 	}
+	c.preempt(p, admits)
 	return false
 }
 
@@ -194,17 +197,26 @@ func (from *pool) pick(p *pod, fits func(*node) bool) *node {
 
 var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 
-func (c *Cluster) filter(p *pod, rules []nodeRule) func(*node) bool {
+// holds reports whether the requests fit into room, beside what is used of it.
+func (room amounts) holds(used, requests amounts) bool {
+	for name, amount := range requests {
+		if used[name]+amount > room[name] {
+			return false
+		}
+	}
+	return true
+}
+
+// admits says which nodes would take the pod if they had room.
+func (c *Cluster) admits(p *pod, rules []nodeRule) func(*node) bool {
 	affinity := nodeaffinity.GetRequiredNodeAffinity(p.object)
 	volumes := c.volumesOf(p.object)
 	return func(n *node) bool {
-		if n.object == nil || n.object.Spec.Unschedulable && toleration(p.object.Spec.Tolerations, &cordonTaint) == nil {
+		if n.object == nil {
 			return false
 		}
-		for name, amount := range p.requests {
-			if n.used[name]+amount > n.room[name] {
-				return false
-			}
+		if n.object.Spec.Unschedulable && toleration(p.object.Spec.Tolerations, &cordonTaint) == nil {
+			return false
 		}
 		for _, v := range volumes {
 			if v.Spec.NodeAffinity == nil {

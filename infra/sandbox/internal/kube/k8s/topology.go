@@ -63,6 +63,7 @@ func (c *Cluster) trackTopology(p *pod, before, after *corev1.Pod) {
 	}
 	if is {
 		c.index(p, after, true)
+		c.scheduler.lowest = min(c.scheduler.lowest, p.priority())
 	}
 	c.retryPending()
 }

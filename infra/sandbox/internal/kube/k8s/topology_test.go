@@ -127,3 +127,14 @@ func TestTheSchedulerCopesWithALargeCluster(t *testing.T) {
 		t.Errorf("got %d pods of shop on the last node, want 2", got)
 	}
 }
+
+func TestAPodPreemptsOnlyWhatItMustOfALowerPriority(t *testing.T) {
+	b := newBench(t, 2)
+	b.deploy(Workload{Name: "placeholder", Replicas: 4, CPU: "1", Priority: -20})
+	b.deploy(Workload{Name: "equal", Replicas: 1, CPU: "1", Priority: -20})
+	b.deploy(Workload{Name: "shop", Replicas: 2, CPU: "1"})
+	b.sim.Run(time.Minute)
+	b.wantReady("equal", 0)
+	b.wantReady("shop", 2)
+	b.wantReady("placeholder", 2)
+}
