@@ -65,8 +65,10 @@ OFFLINE := env -u AWS_PROFILE -u AWS_SESSION_TOKEN AWS_EC2_METADATA_DISABLED=tru
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  %-8s %s\n", $$1, $$2 }' Makefile
 
-demo: ## Rehearse a new image's rollout in the sandbox
+demo: ## Rehearse a good image's rollout and a bad one's rollback in the sandbox
 	@$(OFFLINE) go run ./infra/drover sandbox
+	@echo
+	@$(OFFLINE) go run ./infra/drover sandbox bad-workload
 
 test: ## Run the unit, stack and sandbox tests
 	$(OFFLINE) go test -timeout 40m ./...

@@ -24,7 +24,7 @@ func adopt() Scenario {
 			if err := s.Install(); err != nil {
 				return fmt.Errorf("deploy: %w", err)
 			}
-			if len(s.release(false)) > 0 {
+			if len(s.release(s.publishSound)) > 0 {
 				if err := s.Await(10*time.Minute, s.whyNotCopied); err != nil {
 					return err
 				}

@@ -17,7 +17,8 @@ func badAMI() Scenario {
 		Prepare: addWorkloads,
 		Play: func(s *Stage) error {
 			old := s.members(s.Managed()...)
-			if len(s.release(true)) == 0 {
+			groups := s.release(func(age time.Duration) { s.Images.Publish(age, true) })
+			if len(groups) == 0 {
 				return nil
 			}
 			if err := s.Await(s.rolloutLimit(), s.whyNotJudged); err != nil {

@@ -18,15 +18,20 @@ func refresh() Scenario {
 		Adapt:   rollNow,
 		Prepare: addWorkloads,
 		Play: func(s *Stage) error {
-			groups := s.release(false)
+			groups := s.release(s.publishSound)
 			nodes := len(s.members(groups...))
 			if err := s.Await(s.rolloutLimit(), func() string { return s.whyNotRolled(groups) }); err != nil {
 				return err
 			}
-			if len(groups) > 0 {
-				s.Run(20 * time.Second)
-				s.Tell("all %s run the new images, and no disruption budget was broken", count(nodes, "node"))
+			if len(groups) == 0 {
+				return nil
 			}
+			// The images are on trial for one more bake, and must come through it.
+			s.Run(s.longestBake() + time.Minute)
+			if err := s.Await(time.Minute, func() string { return s.whyNotRolled(groups) }); err != nil {
+				return err
+			}
+			s.Tell("all %s run the new images, and no disruption budget was broken", count(nodes, "node"))
 			return nil
 		},
 	}
@@ -48,6 +53,13 @@ func rollNow(c *config.Config) (notes []string) {
 	return notes
 }
 
+func (s *Stage) longestBake() (longest time.Duration) {
+	for _, g := range s.Config.NodeGroups {
+		longest = max(longest, g.Rollout.Bake)
+	}
+	return longest
+}
+
 // rolloutLimit is time enough to replace every node, one at a time.
 func (s *Stage) rolloutLimit() time.Duration {
 	var longest time.Duration
@@ -57,11 +69,13 @@ func (s *Stage) rolloutLimit() time.Duration {
 	return time.Hour + longest + time.Duration(len(s.members(s.Managed()...)))*5*time.Minute
 }
 
+func (s *Stage) publishSound(age time.Duration) { s.Images.Publish(age, false) }
+
 // release publishes new images and fires the schedule. It returns the groups
 // whose selectors follow releases.
-func (s *Stage) release(broken bool) []*autoscaling.Group {
+func (s *Stage) release(publish func(age time.Duration)) []*autoscaling.Group {
 	age := releases.MinimumAge(s.Config)
-	s.Images.Publish(age, broken)
+	publish(age)
 	if age > 0 {
 		s.Tell("new node images were released, and have reached images.minimumAge (%s); the schedule fires", age)
 	} else {

@@ -15,7 +15,7 @@ import (
 // All returns every scenario. The first is the default.
 func All() []Scenario {
 	return []Scenario{
-		refresh(), badAMI(), adopt(), scaleIn(), blockedDrain(), spotStorm(), features(), autoscale(),
+		refresh(), badAMI(), badWorkload(), adopt(), scaleIn(), blockedDrain(), spotStorm(), features(), autoscale(),
 	}
 }
 
