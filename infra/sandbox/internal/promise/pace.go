@@ -63,7 +63,8 @@ func (s *spell) has(c *change) bool { return s.on != nil && c.isOn(s.on) }
 // A move is the eviction of a ready pod. Pods are alike, so the next one to become ready
 // stands in for it. That also covers a standby that takes over from an evicted leader.
 type move struct {
-	pod string
+	// pod left a node of the group from.
+	pod, from string
 	// forChange is set if the pod's node was being replaced by one with a change.
 	forChange bool
 	standIn   *spell
@@ -213,7 +214,7 @@ func (p *pace) moved(t *tally, r *removal) {
 		p.checkQuarter(t, r)
 	}
 	t.drop(t.endSpell(r.pod, r.At))
-	t.moves = append(t.moves, &move{pod: nameOf(r.pod), forChange: c != nil})
+	t.moves = append(t.moves, &move{pod: nameOf(r.pod), from: r.Group, forChange: c != nil})
 }
 
 // checkQuarter is for a workload without a budget that has a pod away already.
@@ -236,12 +237,15 @@ func (p *pace) checkAlone(t *tally, r *removal, c *change) {
 		return
 	}
 	earlier := t.moves[i]
-	where := "was not ready"
+	state := "was not ready"
 	if !earlier.away() {
-		where = "had yet to last on a new node of " + p.world.Instances.Place(earlier.standIn.on).Group
+		state = "had yet to last on a new node"
+		if earlier.from != r.Group || p.world.Instances.Place(earlier.standIn.on).Group != r.Group {
+			state += ", in a rollout of several groups"
+		}
 	}
-	p.found.add(MovedBeforeProof, r.Instance, "%s evicted %s from %s before %s had proved the change; the successor of %s %s",
-		r.Caller, nameOf(r.pod), r.Group, t.name, earlier.pod, where)
+	p.found.add(MovedBeforeProof, r.Instance, "%s evicted %s before %s had proved the change; the successor of %s %s",
+		r.Caller, nameOf(r.pod), t.name, earlier.pod, state)
 }
 
 func (t *tally) hasProved(c *change, now time.Time) bool {

@@ -58,7 +58,8 @@ func (r *run) keptSurplus(g *group, excess int) bool {
 		return c.Group == g.Name && c.ByDrover() && !c.On && c.State == string(asg.LifecycleStateInService)
 	})
 	heldOrReleased := slices.ContainsFunc([]Action{"do-not-disrupt", "start-job", "reinstall", "leave-group-out"}, r.plan.Has)
-	return drainGivenUp || heldOrReleased || slices.Contains(g.scaledTo, g.Desired())
+	shortOfRoom := r.plan.Volumes || r.plan.Has("scale-jobs") || r.plan.Has("scale-shop")
+	return drainGivenUp || heldOrReleased || shortOfRoom || slices.Contains(g.scaledTo, g.Desired())
 }
 
 func boundsDifference(g *group) string {

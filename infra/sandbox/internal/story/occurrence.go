@@ -109,7 +109,7 @@ func (r *run) noteRemoval(removal k8s.Removal) {
 	}
 	app := r.appOf(pod)
 	r.note(SlowPodMoved, app.StartTime >= time.Minute)
-	r.note(SlowerPodMoved, app.StartTime > r.Config.NodeGroups[0].Rollout.RecoveryTimeout)
+	r.note(SlowerPodMoved, r.plan.RecoveryTimeout > 0 && app.StartTime > r.plan.RecoveryTimeout)
 	r.note(LeaderMoved, app.LeaderOnly)
 	r.note(OnlyPodMoved, app.Name != "" && len(r.podsOf(app.Name)) == 1)
 	r.note(VolumeMoved, len(pod.Spec.Volumes) > 0)

@@ -45,10 +45,10 @@ faults:
 
   - name: lower-max-skips-budgets
     description: >-
-      A deploy writes a lower maximum at once. Auto Scaling then chooses the nodes that go,
-      and no budget can hold their drains up.
+      A deploy writes a lower maximum at once, as when it takes back a group that kept a surplus.
+      Auto Scaling then chooses the nodes that go, and no budget can hold their drains up.
     plans: [lower-max]
-    needs: [[change-bounds]]
+    needs: [[change-bounds, leave-group-out, reinstall]]
     shows: {kind: caused-scale-in, message: 'after groups lowered the maximum of'}
     consequences:
       - {kind: terminated-undrained, message: 'a lower maximum pushed it out$'}
@@ -72,7 +72,7 @@ faults:
       When two groups roll one image, a pod that lands on the other group's new node is taken
       for ready elsewhere. The next pod then leaves before any has proved the image.
     plans: [two-groups-prove-once]
-    shows: {kind: moved-before-proof, message: 'from \S+-a before .* new node of \S+-b$|from \S+-b before .* new node of \S+-a$'}
+    shows: {kind: moved-before-proof, message: 'had yet to last on a new node, in a rollout of several groups$'}
 
   - name: outage-counts-as-a-trial
     description: >-
