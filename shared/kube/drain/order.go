@@ -89,15 +89,9 @@ func (o Order) Apply(node *corev1.Node, now time.Time) Status {
 		}
 		return s
 	}
-	if s.Phase != Draining {
-		return s
-	}
-	// A person's --force also reaches a drain that has begun, and is never taken back.
-	override := s.Override || o.Override
-	if o.Deadline.Before(s.Deadline) {
+	if s.Phase == Draining && o.Deadline.Before(s.Deadline) {
 		s.Order = o
 	}
-	s.Override = override
 	return s
 }
 
