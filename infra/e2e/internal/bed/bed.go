@@ -215,7 +215,8 @@ func (b *Bed) Every(period time.Duration, work func()) {
 }
 
 func (b *Bed) awaitHTTP(client *http.Client, url string) {
-	b.Await(time.Minute, func() string {
+	// Several tests' servers may be starting at once.
+	b.Await(3*time.Minute, func() string {
 		resp, err := client.Get(url)
 		if err != nil {
 			return err.Error()

@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +38,8 @@ type Kube struct {
 	Apps                appsv1.AppsV1Interface
 	Policy              policyv1.PolicyV1Interface
 
-	bed *Bed
+	bed      *Bed
+	kubelets kubelets
 }
 
 type certificate struct{ cert, key []byte }
@@ -75,6 +77,8 @@ users: [{name: c, user: {token: admin}}]
 func (b *Bed) StartKube() *Kube {
 	c, etcd, api := newCertificate(b), "http://"+address(), address()
 	k := &Kube{bed: b, URL: "https://" + api, CA: base64.StdEncoding.EncodeToString(c.cert)}
+	k.kubelets.images = map[string]string{}
+	k.kubelets.broken = map[string][]string{}
 	k.Kubeconfig = b.File("kubeconfig", fmt.Sprintf(kubeconfigForm, k.URL, k.CA))
 	start := func(name string, args ...string) {
 		Get(b.Start(name, exec.Command(Tool("kube/bin/"+name), args...)))(b)
@@ -110,10 +114,11 @@ func (k *Kube) Kubectl(stdin string, args ...string) string {
 	return k.bed.Run(cmd)
 }
 
-// Requests counts a user's requests so far whose entry in the audit log has a text.
-func (k *Kube) Requests(user, text string) (n int) {
+// Requests counts a user's requests so far whose entry in the audit log has all of the texts.
+func (k *Kube) Requests(user string, texts ...string) (n int) {
 	for line := range bytes.Lines(Get(os.ReadFile(filepath.Join(k.bed.Dir, "audit.jsonl")))(k.bed)) {
-		if bytes.Contains(line, []byte(`"user":{"username":"`+user+`"`)) && bytes.Contains(line, []byte(text)) {
+		lacks := func(text string) bool { return !bytes.Contains(line, []byte(text)) }
+		if !lacks(`"user":{"username":"`+user+`"`) && !slices.ContainsFunc(texts, lacks) {
 			n++
 		}
 	}

@@ -1,4 +1,5 @@
 """Serves moto on a loopback port. Arguments: the port, and the bed's own URL."""
+import copy
 import json
 import logging
 import os
@@ -60,6 +61,21 @@ own_type = FakeAutoScalingGroup.instance_type.fget
 FakeAutoScalingGroup.instance_type = property(
     lambda group: own_type(group) or group.mixed_instances_policy["LaunchTemplate"]["Overrides"][0]["InstanceType"]
 )
+update = FakeAutoScalingGroup.update
+
+
+def update_only_what_is_given(group, **given):
+    """moto drops the mixed instances policy when an update, such as one of the maximum, leaves it out."""
+    launches = ("mixed_instances_policy", "launch_template", "launch_config_name")
+    if group.mixed_instances_policy and not any(given.get(name) for name in launches):
+        policy = copy.deepcopy(group.mixed_instances_policy)
+        # moto has stored the template's id and its name, and a request may have only one.
+        policy["LaunchTemplate"]["LaunchTemplateSpecification"].pop("LaunchTemplateName", None)
+        given["mixed_instances_policy"] = policy
+    update(group, **given)
+
+
+FakeAutoScalingGroup.update = update_only_what_is_given
 
 
 def publish(release):

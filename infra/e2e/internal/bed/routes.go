@@ -19,6 +19,17 @@ func (b *Bed) Emit(source string, detail events.Detail) {
 	b.Lambda.route(Get(events.Parse(Event(source, detail)))(b))
 }
 
+// Sweep runs the routing table's schedules of a minute from now on, as EventBridge would.
+func (l *Lambda) Sweep() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, r := range events.Routes(events.SettingsOf(l.config)) {
+		if r.Every == time.Minute {
+			l.bed.Every(r.Every, func() { _, _ = l.Tick(r.Function) }) // Its log has the error.
+		}
+	}
+}
+
 func (l *Lambda) route(e events.Envelope) {
 	l.mu.Lock()
 	cfg, only := l.config, l.only
