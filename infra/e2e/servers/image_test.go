@@ -14,6 +14,7 @@ import (
 )
 
 func TestAnUrgentImageIsTakenKeptAndThenRecalled(t *testing.T) {
+	t.Parallel()
 	b := bed.New(t)
 	b.StartKube()
 	m := b.StartMoto()

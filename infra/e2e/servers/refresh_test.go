@@ -22,10 +22,13 @@ var (
 	group   = manifesttest.Group
 )
 
-// images returns those of every launch template version, oldest first.
+// images returns those of every launch template version but the canaries', oldest first.
 func images(b *bed.Bed) (ids []string) {
 	client := ec2.NewFromConfig(b.AWS)
 	for _, template := range bed.Get(client.DescribeLaunchTemplates(b.T.Context(), &ec2.DescribeLaunchTemplatesInput{}))(b).LaunchTemplates {
+		if strings.HasSuffix(*template.LaunchTemplateName, "canary") {
+			continue
+		}
 		in := &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: template.LaunchTemplateId}
 		for _, v := range bed.Get(client.DescribeLaunchTemplateVersions(b.T.Context(), in))(b).LaunchTemplateVersions {
 			ids = append(ids, *v.LaunchTemplateData.ImageId)
