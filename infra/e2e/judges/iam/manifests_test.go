@@ -33,6 +33,7 @@ nodeRoles: [{name: eks-node}, {name: spare}]`),
 		class("reserved", "capacityReservationSelectorTerms: [{tags: {use: web}}]\nplacementGroupSelector: {name: wide}"),
 		class("spare", "role: spare"),
 		manifesttest.Group("web", twoNodes+`rollout: {bake: 1m, alarms: [checkout-5xx]}
+labels: {pool: web}
 ssmDocuments: [{name: Prepare, commands: 'true'}, {name: AWS-RunShellScript}]`),
 		manifesttest.Group("spot", twoNodes+quick+"capacityType: spot"),
 		manifesttest.Group("reserved", twoNodes+quick+"capacityType: reserved\nnodeClass: reserved"),

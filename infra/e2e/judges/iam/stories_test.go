@@ -11,6 +11,7 @@ import (
 	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
@@ -212,11 +213,13 @@ func (s story) abortAndScaleIn(group string) {
 		s.t.Errorf("there is no group %s to roll", group)
 		return
 	}
-	for _, m := range g.Members() {
-		s.Kube.Deploy(sandboxtest.Workload{
-			Name: "ledger-" + m.ID, Replicas: 1, MinAvailable: "1", NodeSelector: map[string]string{"kubernetes.io/hostname": m.NodeName()},
-		})
-	}
+	// The host port puts one pod on each node. They must fit a new node too, or none would enter Standby.
+	s.Kube.Deploy(sandboxtest.Workload{
+		Name: "ledger", Replicas: len(g.Members()), MinAvailable: "100%", NodeSelector: map[string]string{"pool": group},
+		Edit: func(pod *corev1.PodTemplateSpec) {
+			pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 80, HostPort: 8080}}
+		},
+	})
 	s.release(false)
 	s.await("an instance in Standby", func() bool { return len(g.Members(asg.LifecycleStateStandby)) > 0 })
 	abort := intent.Intent{Kind: intent.Abort, Group: g.Name, Actor: "operator", At: s.Now()}
