@@ -149,8 +149,10 @@ func (s *scene) install() {
 }
 
 // force has the operator ask for the first node's removal.
-func (s *scene) force(force bool) {
+func (s *scene) force(force bool) { s.request(intent.Remove, force) }
+
+func (s *scene) request(kind intent.Kind, force bool) {
 	s.install()
-	request := intent.Intent{Kind: intent.Remove, Group: s.group.Name, Instances: []string{s.old[0].ID}, Force: force, Actor: world.Operator, At: s.Now()}
+	request := intent.Intent{Kind: kind, Group: s.group.Name, Instances: []string{s.old[0].ID}, Force: force, Actor: world.Operator, At: s.Now()}
 	s.must(intent.Submit(context.Background(), s.State(), eventbridge.NewFromConfig(s.Operator().AWS), s.Cluster(), request))
 }

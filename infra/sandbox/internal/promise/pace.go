@@ -20,7 +20,7 @@ const proofTime = 59 * time.Second
 // watchWorkloads checks that voluntary work keeps workloads up: it moves few enough of
 // their ready pods at a time, and only pods that have a place to go.
 func watchWorkloads(w *world.World) Judge {
-	pace := &pace{world: w, tallies: map[string]*tally{}}
+	pace := &pace{world: w, evacuated: watchEvacuations(w), tallies: map[string]*tally{}}
 	places := watchPlaces(w)
 	watchRemovals(w, pace.removed)
 	w.Kube.OnPod(pace.changed)
@@ -29,9 +29,10 @@ func watchWorkloads(w *world.World) Judge {
 
 // pace checks how many pods of a workload drover has moving at once.
 type pace struct {
-	world   *world.World
-	tallies map[string]*tally
-	found   violations
+	world     *world.World
+	evacuated map[string]bool
+	tallies   map[string]*tally
+	found     violations
 }
 
 // A tally follows one workload.
@@ -204,7 +205,11 @@ func (p *pace) moved(t *tally, r *removal) {
 	if wanted, known := replicasOf(p.world, r.pod); known {
 		t.writeOff(max(wanted-len(t.ready), 0))
 	}
-	c := changeBehind(p.world, r)
+	// An evacuation has a deadline to meet, and does not wait for proof.
+	var c *change
+	if !p.evacuated[r.Instance] {
+		c = changeBehind(p.world, r)
+	}
 	if c != nil && judged(r.pod) {
 		p.checkAlone(t, r, c)
 	}

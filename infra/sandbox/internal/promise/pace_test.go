@@ -10,6 +10,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 func TestThreeQuartersOfAWorkloadMustStay(t *testing.T) {
@@ -151,6 +152,12 @@ func TestOnlyOnePodMovesUntilAChangeIsProved(t *testing.T) {
 			s.deploy(app)
 			s.Images.Publish(0, false)
 			s.promote(s.old[1])
+			s.evict(2)
+		}},
+		{"two at once in an evacuation", "", func(s *scene) {
+			s.request(intent.Evacuate, false)
+			begin(s, app)
+			s.Run(10 * time.Minute) // The replacement waits out the launch hook.
 			s.evict(2)
 		}},
 		{"two at once with no change", "", func(s *scene) {
