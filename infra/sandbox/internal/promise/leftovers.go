@@ -66,7 +66,14 @@ func marks(instance string, node *corev1.Node) (found violations) {
 			found.add(MarkLeft, instance, "%s still has the taint %s", node.Name, taint.Key)
 		}
 	}
-	keys := []string{corev1.LabelNodeExcludeBalancers, "cluster-autoscaler.kubernetes.io/scale-down-disabled", names.Prefix + "drain", names.Prefix + "permits"}
+	// An experiment takes this label off, so that a hard spread does not count the node.
+	if node.Labels[corev1.LabelHostname] == "" {
+		found.add(MarkLeft, instance, "%s still lacks the label %s", node.Name, corev1.LabelHostname)
+	}
+	keys := []string{
+		corev1.LabelNodeExcludeBalancers, "cluster-autoscaler.kubernetes.io/scale-down-disabled",
+		names.Prefix + "drain", names.Prefix + "permits", names.Prefix + "hostname",
+	}
 	for _, key := range keys {
 		if node.Labels[key] != "" || node.Annotations[key] != "" {
 			found.add(MarkLeft, instance, "%s is still marked %s", node.Name, key)

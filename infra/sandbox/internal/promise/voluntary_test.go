@@ -84,11 +84,18 @@ func TestADrainMustWaitForItsOwnReplacement(t *testing.T) {
 	})
 }
 
-func TestPermitsMustNotBeLeftOnANode(t *testing.T) {
+func TestNoTraceOfADrainOrAnExperimentMayBeLeft(t *testing.T) {
+	annotate := func(key string) func(*scene) {
+		return func(s *scene) {
+			s.editNode(s.old[0], func(n *corev1.Node) { metav1.SetMetaDataAnnotation(&n.ObjectMeta, key, "left") })
+		}
+	}
 	runTrials(t, watchLeftovers, []trial{
-		{"there are none", "", func(*scene) {}},
-		{"some are left", MarkLeft, func(s *scene) {
-			s.editNode(s.old[0], func(n *corev1.Node) { metav1.SetMetaDataAnnotation(&n.ObjectMeta, "drover/permits", "{}") })
+		{"somebody else's annotation", "", annotate("example.com/permits")},
+		{"permits", MarkLeft, annotate("drover/permits")},
+		{"the hostname that was set aside", MarkLeft, annotate("drover/hostname")},
+		{"no hostname label", MarkLeft, func(s *scene) {
+			s.editNode(s.old[0], func(n *corev1.Node) { delete(n.Labels, corev1.LabelHostname) })
 		}},
 	})
 }
