@@ -19,7 +19,7 @@ import (
 	"github.com/nodedrover/drover/shared/kube/podrules"
 )
 
-var manyPods = flag.Bool("many-pods", false, "run the tests of 5,000 workloads and of 2,000 replicas at their full size")
+var manyPods = flag.Bool("many-pods", false, "run the tests of large clusters at their full size")
 
 var (
 	crash     = k8s.Failure{Symptom: k8s.Crash}
@@ -48,10 +48,11 @@ func TestAnImageThatBreaksEveryWorkloadCostsEachOnePod(t *testing.T) {
 }
 
 func TestAnImageThatBreaksOneWorkloadOnTheLastNodesCostsItOnePod(t *testing.T) {
-	w := start(t, web(nodesOf(100)))
-	last := w.web().Members()[96:]
+	nodes := max(scaled(100), 16)
+	w := start(t, web(nodesOf(nodes)))
+	last := w.web().Members()[nodes-4:]
 	w.hostOn(last, k8s.Workload{Name: "rare", Replicas: 8})
-	d := w.follow(manyApps(49, 8)...)
+	d := w.follow(manyApps(nodes/2-1, 8)...)
 	good := w.first().Image
 
 	// Protecting the nodes for a while makes them the last, whatever order drover prefers.
