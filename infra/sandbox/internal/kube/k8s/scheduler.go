@@ -197,10 +197,10 @@ func (from *pool) pick(p *pod, fits func(*node) bool) *node {
 
 var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 
-// holds reports whether the requests fit into room, beside what is used of it.
-func (room amounts) holds(used, requests amounts) bool {
+// holds reports whether the requests fit into a, beside what is used of it.
+func (a amounts) holds(used, requests amounts) bool {
 	for name, amount := range requests {
-		if used[name]+amount > room[name] {
+		if used[name]+amount > a[name] {
 			return false
 		}
 	}
