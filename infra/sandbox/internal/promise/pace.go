@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
@@ -69,6 +70,9 @@ type move struct {
 	// forChange is set if the pod's node was being replaced by one with a change.
 	forChange bool
 	standIn   *spell
+	// owedBy is the pod's ReplicaSet, until that has made a successor, which it does at once after at.
+	owedBy types.UID
+	at     time.Time
 }
 
 func (m *move) away() bool { return m.standIn == nil }
@@ -87,6 +91,11 @@ func (p *pace) tallyOf(pod *corev1.Pod) *tally {
 }
 
 func (p *pace) changed(before, after *corev1.Pod) {
+	if before == nil {
+		if t := p.tallyOf(after); t != nil {
+			t.created(after)
+		}
+	}
 	if serving(before) == serving(after) {
 		return
 	}
@@ -123,8 +132,20 @@ func (p *pace) removed(r *removal) {
 
 // forget drops the moves that are well over, and the losses that drover must know of by now.
 func (t *tally) forget(now time.Time) {
+	// A ReplicaSet that made no successor was being scaled down, as in a release.
+	scaledAway := func(m *move) bool { return m.owedBy != "" && now.Sub(m.at) > successorTime }
+	moves := len(t.moves)
+	t.moves = slices.DeleteFunc(t.moves, scaledAway)
+	t.before -= moves - len(t.moves)
 	t.moves = slices.DeleteFunc(t.moves, func(m *move) bool { return !m.away() && now.Sub(m.standIn.since) >= proofTime })
 	t.losses = slices.DeleteFunc(t.losses, func(at time.Time) bool { return now.Sub(at) > race })
+}
+
+func (t *tally) created(pod *corev1.Pod) {
+	controller := metav1.GetControllerOfNoCopy(pod).UID
+	if i := slices.IndexFunc(t.moves, func(m *move) bool { return m.owedBy == controller }); i >= 0 {
+		t.moves[i].owedBy = ""
+	}
 }
 
 func (t *tally) becameReady(pod *corev1.Pod, s *spell) {
@@ -219,7 +240,11 @@ func (p *pace) moved(t *tally, r *removal) {
 		p.checkQuarter(t, r)
 	}
 	t.drop(t.endSpell(r.pod, r.At))
-	t.moves = append(t.moves, &move{pod: nameOf(r.pod), from: r.Group, forChange: c != nil})
+	m := &move{pod: nameOf(r.pod), from: r.Group, forChange: c != nil, at: r.At}
+	if controller := metav1.GetControllerOfNoCopy(r.pod); controller.Kind == k8s.ReplicaSets.Kind {
+		m.owedBy = controller.UID
+	}
+	t.moves = append(t.moves, m)
 }
 
 // checkQuarter is for a workload without a budget that has a pod away already.

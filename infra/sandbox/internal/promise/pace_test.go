@@ -87,6 +87,13 @@ func TestThreeQuartersOfAWorkloadMustStay(t *testing.T) {
 			s.Run(time.Minute)
 			s.evict(1)
 		}},
+		{"after a bad release has taken the last pod's place", "", func(s *scene) {
+			s.deploy(k8s.Workload{Replicas: 4})
+			s.Kube.Release("default", "app", k8s.Release{Failure: crashes.Pods})
+			s.evict(1)
+			s.Run(time.Minute)
+			s.evict(1)
+		}},
 		{"all, from a node that EC2 is taking", "", func(s *scene) {
 			s.deploy(slow)
 			s.Instances.WarnSpot(s.old[0].Instance)

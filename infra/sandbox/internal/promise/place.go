@@ -17,6 +17,9 @@ import (
 // can hold it Pending until the old node has been let go, which takes a part of this.
 const placeLimit = 4 * time.Minute
 
+// successorTime is ample for a ReplicaSet to replace a pod.
+const successorTime = 5 * time.Second
+
 // places checks that drover evicts a ready pod only when there is a place for it.
 type places struct {
 	world  *world.World
@@ -110,7 +113,7 @@ func (v *vacancy) filledBy(pod *corev1.Pod, now time.Time) bool {
 	if metav1.GetControllerOfNoCopy(pod).Kind == k8s.StatefulSets.Kind {
 		return pod.Name == v.removal.pod.Name
 	}
-	return now.Sub(v.removal.At) < 5*time.Second
+	return now.Sub(v.removal.At) < successorTime
 }
 
 func (p *places) judge() (found violations) {

@@ -18,9 +18,11 @@ const (
 // soundEnding leaves the obstacles in place until the rollout has ended or named a true
 // blocker. Then it takes them away, and the story's own image must reach every node.
 func (r *run) soundEnding() (rested bool) {
-	// An injected fault may have lost the news of the image.
-	r.refresh()
-	r.Run(time.Minute)
+	// An injected fault may have lost the news of the image, which the schedules then bring.
+	if len(r.Faults) > 0 {
+		r.Round()
+		r.Round()
+	}
 	r.endOrBlock()
 	r.heal()
 	if !r.settle() {

@@ -83,3 +83,26 @@ faults:
     shows: {kind: sound-image-condemned, message: 'fails on new nodes and recovers on old ones'}
     consequences:
       - {kind: last-image-missed, message: 'is current'}
+
+  - name: late-starter-passes-for-moved-pod
+    description: >-
+      A workload's ready pods are counted when a pod is permitted to leave. A pod that was
+      still starting then is later taken for the moved pod's return, and the next one leaves.
+    plans: [late-starter]
+    needs: [[spot-warning, spot-loss-unwarned]]
+    shows: {kind: moved-before-proof, message: 'had yet to last on a new node$'}
+
+  - name: experiment-repeats-behind-budget
+    description: >-
+      When a budget refuses to evict a pod that hangs on a new node, the experiment starts
+      again every few minutes for ever, and the blocker shows only between two tries.
+    plans: [experiment-behind-budget]
+    shows: {kind: silent-stall, message: 'are being tried on old ones'}
+
+  - name: just-ready-pod-not-counted
+    description: >-
+      A pod that has been ready for only a few seconds is left out of its workload's count.
+      So its eviction takes nothing from the quarter that may move, and another pod follows.
+    plans: [just-ready-pod-moved]
+    needs: [[scale-app]]
+    shows: {kind: too-many-moved, message: 'with 3 of the 5 pods that had been ready'}
