@@ -106,3 +106,11 @@ faults:
     plans: [just-ready-pod-moved]
     needs: [[scale-app]]
     shows: {kind: too-many-moved, message: 'with 3 of the 5 pods that had been ready'}
+
+  - name: permit-outlives-crash
+    description: >-
+      Pods that crash-loop may all leave at once. If a budget holds them until they recover,
+      their permits still stand, and they are evicted together although they are ready.
+    plans: [permit-outlives-crash]
+    needs: [[dependency-outage]]
+    shows: {kind: moved-before-proof, message: 'was not ready$'}
