@@ -37,6 +37,10 @@ type Workload struct {
 	Strike  Failure `json:"strike,omitzero"`
 	// Acquittals counts the experiments in which it did no better on old nodes.
 	Acquittals int `json:"acquittals,omitzero"`
+	// Misses counts the experiments in a row that did not get its pod to an old node.
+	Misses int `json:"misses,omitzero"`
+	// Proved is when it was last seen to be back with a pod that had proved a change.
+	Proved time.Time `json:"proved,omitzero"`
 }
 
 // A Headcount counts a workload's pods. Ready ones are among the Running ones.
@@ -60,6 +64,8 @@ type Failure struct {
 	Instance string    `json:"instance"`
 	// Verdict is empty until the pod's replacement has shown how it does.
 	Verdict Verdict `json:"verdict,omitzero"`
+	// Doubtful is set when there were signs of an outage or of a bad host.
+	Doubtful bool `json:"doubtful,omitzero"`
 }
 
 // A Verdict is what an experiment showed of one workload.

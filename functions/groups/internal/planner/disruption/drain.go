@@ -13,7 +13,9 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/workloads"
 	"github.com/nodedrover/drover/shared/config"
+	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -243,10 +245,20 @@ func asksForDelay(node *corev1.Node) bool {
 // awaitRetry leaves a Stuck node at work for as long as its drain took to time out, and at least an hour.
 func (r *disrupter) awaitRetry(l leaver) result.Result {
 	retryAt := l.Since.Add(max(config.DrainOf(r.Spec).VoluntaryTimeout, time.Hour))
-	if l.node == nil || !r.Now.Before(retryAt) {
+	if l.node == nil || !r.Now.Before(retryAt) || r.blockerHasGone(l) {
 		setStage(l.Disruption, groupstate.Waiting, r.Now)
 		return result.GoOn()
 	}
 	return cannotDrain(l).And(result.Wait(result.DrainRetryDue,
 		"node %s is back at work until the next try, at %s or on `drover resume`", l.node.Name, retryAt.UTC().Format(time.RFC3339)))
+}
+
+// blockerHasGone reports whether the pod that a drain timed out on has since finished or left.
+func (r *disrupter) blockerHasGone(l leaver) bool {
+	name := l.drain.Blocker.Pod
+	if name == "" || l.Blocker != "" {
+		return false
+	}
+	pods, known := r.Read.Pods(l.node)
+	return known && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return workloads.Name(pod) == name && !kube.Finished(pod) })
 }

@@ -1,14 +1,33 @@
 package disruption_test
 
 import (
+	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/kube/workload"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
+
+func TestAStuckDrainIsTriedAgainOnceItsPodHasGone(t *testing.T) {
+	stuck := func(w *world) *corev1.Pod {
+		replaced(w, "i-1", groupstate.Stuck)
+		w.SetDrain("i-1", drain.Status{Phase: drain.TimedOut, Blocker: drain.Blocker{Cause: drain.Unfinished, Pod: "default/report"}})
+		return w.AddPod("i-1", "report")
+	}
+	plannertest.Run(t, []plannertest.Case{
+		{Name: "it still runs", Code: result.DrainRetryDue, Given: func(w *world) { stuck(w) }},
+		{Name: "it has finished", Want: "i-1 waiting; CancelDrain i-1", Given: func(w *world) { stuck(w).Status.Phase = corev1.PodSucceeded }},
+		{Name: "the pods cannot be read", Code: result.DrainRetryDue, Given: func(w *world) {
+			stuck(w)
+			w.UnreadablePods = []string{"i-1"}
+		}},
+	})
+}
 
 // homeless puts a pod on a node that no other node would take.
 func homeless(w *world, id string) *corev1.Pod {

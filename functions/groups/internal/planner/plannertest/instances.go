@@ -130,6 +130,9 @@ func (w *World) SetDrain(id string, status drain.Status) {
 		node.Spec.Unschedulable = true
 		w.Pods[id] = slices.DeleteFunc(w.Pods[id], podrules.MustMove)
 	}
+	if status.Blocker.Pod == "default/app" && !slices.ContainsFunc(w.Pods[id], func(pod *corev1.Pod) bool { return pod.Name == "app" }) {
+		w.AddPod(id, "app")
+	}
 	status.Write(node)
 }
 

@@ -47,7 +47,7 @@ func (w *watch) sortFailing() (movable []failing, uncompared []*workloads.Standi
 	all := slices.DeleteFunc(w.judge.Failing(), func(s *workloads.Standing) bool { return w.inHand(s.Record.Failure) })
 	var pods []*corev1.Pod
 	for _, s := range all {
-		if !w.triedInVain(s.Record.Failure) {
+		if !w.triedInVain(s.Record) {
 			pods = append(pods, s.Failing...)
 		}
 	}
@@ -77,9 +77,11 @@ func (w *watch) inHand(failure groupstate.Failure) bool {
 	return failure.Experiment.Equal(w.trial.Experiment.Began) || slices.ContainsFunc(members.Others(w.Draft), isRunning)
 }
 
-// triedInVain spares a workload whose pod could not be moved another taint for a while.
-func (w *watch) triedInVain(failure groupstate.Failure) bool {
-	return failure.Verdict == groupstate.NotMoved && w.Since(failure.Recalled) < w.judge.Timeout()
+// triedInVain spares the new nodes another taint for a while, when a workload's pod will
+// not move. The first misses may be a lost message or a killed invocation.
+func (w *watch) triedInVain(record groupstate.Workload) bool {
+	const mostMisses = 3
+	return record.Misses >= mostMisses && w.Since(record.Failure.Recalled) < w.judge.Timeout()
 }
 
 // experiment starts one if there are pods to try, takes it a step further, and ends it. Its result stops while one runs.

@@ -24,7 +24,7 @@ func (w *watch) raiseFence(pods []*corev1.Pod, hide bool) bool {
 	planned := 0
 	for _, id := range slices.Sorted(maps.Keys(w.nodes)) {
 		node := w.nodes[id]
-		if w.withoutChange(node) || planned == fencesAtOnce {
+		if w.judge.WithoutChange(node) || planned == fencesAtOnce {
 			continue
 		}
 		fence := action.Fence{Node: node, On: true, Hide: hide && node.Labels[corev1.LabelHostname] != "" && w.mayHide(node)}

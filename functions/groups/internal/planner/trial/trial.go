@@ -11,7 +11,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/workloads"
-	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
@@ -47,8 +47,8 @@ type watch struct {
 	// nodes are the cluster's, and isNew has the group's instances with the change, by instance id.
 	nodes map[string]*corev1.Node
 	isNew map[string]bool
-	// untrusted is nil until withoutChange needs it.
-	untrusted map[string]bool
+	// badHosts is nil until signsOfBadHost needs it. It gives, by node, the workloads that suggest one.
+	badHosts map[string][]workload.ID
 	// recalled counts the workloads that this decision has sent back.
 	recalled int
 }
@@ -64,14 +64,6 @@ func (w *watch) watchWorkloads() (string, result.Result) {
 	}
 	cause, blocked := w.withoutComparison(uncompared)
 	return cause, r.And(blocked)
-}
-
-// withoutChange reports whether a pod would show on that node how it does without the change.
-func (w *watch) withoutChange(node *corev1.Node) bool {
-	if w.untrusted == nil {
-		w.untrusted = members.Untrusted(w.Draft)
-	}
-	return !w.untrusted[kube.InstanceID(node)]
 }
 
 // ManyEnough reports whether the nodes that failed are more than bad luck would give: two,

@@ -76,6 +76,11 @@ func TestWhatCallsForAnExperiment(t *testing.T) {
 		{Name: "or that cannot pull its image where its neighbours can", Given: func(w *world) {
 			waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}
 			moved(w, time.Hour).Status.ContainerStatuses = []corev1.ContainerStatus{{State: waiting}}
+			w.AddPod("i-4", "mail")
+		}},
+		{Name: "but one whose only neighbours are DaemonSets", Want: begins, Given: func(w *world) {
+			waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}
+			moved(w, time.Hour).Status.ContainerStatuses = []corev1.ContainerStatus{{State: waiting}}
 			w.AddDaemon("i-4", "agent", true)
 		}},
 		{Name: "a hard spread over hosts must not count the new node", Want: "i-1 waiting; Fence i-4 and hide it; CancelDrain i-1", Given: func(w *world) {
@@ -98,6 +103,8 @@ func TestWhatCallsForAnExperiment(t *testing.T) {
 			w.AddNode("i-api")
 			api := &asg.Group{Name: "prod-api", Members: []asg.Member{{ID: "i-api", Template: plannertest.Template(2).Ref()}}}
 			w.Others = []facts.Peer{{Group: api, State: groupstate.State{Live: w.Stored.Live}}}
+			// A crash there is no failure without the change.
+			w.Crash(w.StartPod("shop", "i-api", time.Minute), 3)
 		}},
 	})
 }
@@ -175,12 +182,33 @@ func TestWhatAnExperimentShows(t *testing.T) {
 		}
 	}
 	same := func(*groupstate.Failure) {}
+	missed := func(w *world, times int) {
+		recalled(w, 3*time.Minute, func(r *groupstate.Workload) {
+			r.Failure.Verdict = groupstate.NotMoved
+			r.Misses = times
+		})
+		w.Stored.Trial.Experiment = groupstate.Experiment{}
+		w.DrainsAllowed = 0
+	}
 	plannertest.Run(t, []plannertest.Case{
 		{Name: "nothing until the pod has lasted", Code: result.Experimenting, Given: func(w *world) { w.Ready(back(w), 59*time.Second) }},
 		{Name: "one recovery replaces the new node", Want: oneStrike, Code: result.Retrying, Given: func(w *world) { back(w) }},
 		{Name: "a second, on another node, rolls back", Want: rollback, Given: func(w *world) { back(w, struck(w, same)) }},
 		{Name: "not on the same node", Want: oneStrike, Given: func(w *world) { back(w, struck(w, func(f *groupstate.Failure) { f.Node = "i-4" })) }},
 		{Name: "nor with another symptom", Want: oneStrike, Given: func(w *world) { back(w, struck(w, func(f *groupstate.Failure) { f.Symptom = "OOMKilled" })) }},
+		{Name: "nor if the first was in doubt", Want: oneStrike, Given: func(w *world) { back(w, struck(w, func(f *groupstate.Failure) { f.Doubtful = true })) }},
+		{Name: "nor after a restart on the old node, as in an outage", Want: oneStrike, Given: func(w *world) {
+			back(w, struck(w, same)).Status.ContainerStatuses[0].RestartCount = 1
+		}},
+		{Name: "nor where a workload that works on other new nodes failed too", Want: oneStrike, Given: func(w *world) {
+			back(w, struck(w, same))
+			w.Moved("mail", 1, time.Hour, func(r *groupstate.Workload) {
+				r.Proved = w.Ago(10 * time.Minute)
+				r.Failure = w.Workloads[plannertest.WorkloadID("shop")].Failure
+				r.Failure.Verdict = groupstate.Recovered
+			})
+			w.Deploy("mail", "i-3")
+		}},
 		{Name: "nor after an earlier trial's", Want: oneStrike, Given: func(w *world) {
 			back(w, struck(w, func(f *groupstate.Failure) { f.Experiment = w.Ago(2 * time.Hour) }))
 		}},
@@ -207,8 +235,11 @@ func TestWhatAnExperimentShows(t *testing.T) {
 		}},
 		{Name: "nor its owner's own cure", Code: result.Experimenting, Given: func(w *world) { back(w, struck(w, same)).Spec.Containers[0].Image = "v2" }},
 		{Name: "a pod that could not be moved is named", Code: result.CannotCompare, Given: func(w *world) {
-			recalled(w, 3*time.Minute, func(r *groupstate.Workload) { r.Failure.Verdict = groupstate.NotMoved })
-			w.Stored.Trial.Experiment = groupstate.Experiment{}
+			missed(w, 3)
+		}},
+		{Name: "but is first tried again", Want: "Fence i-4", Given: func(w *world) { missed(w, 2) }},
+		{Name: "as soon as the taint is off", Given: func(w *world) {
+			recalled(w, 46*time.Second)
 			w.DrainsAllowed = 0
 		}},
 	})

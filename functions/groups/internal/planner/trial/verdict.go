@@ -45,10 +45,44 @@ func (w *watch) recordVerdict(s *workloads.Standing, verdict groupstate.Verdict)
 	}
 	record := s.Record
 	record.Failure.Verdict = verdict
-	if verdict == groupstate.FailedThereToo {
+	record.Misses = 0
+	switch verdict {
+	case groupstate.NotMoved:
+		record.Misses = s.Record.Misses + 1
+	case groupstate.Recovered:
+		record.Failure.Doubtful = w.signsOfOutage(s) || w.signsOfBadHost(s)
+	case groupstate.FailedThereToo:
 		record.Acquittals++
+		// One that is slower than the timeout will be so each time, and each try costs it a start.
+		if !slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool { return workload.Restarts(pod) > 0 }) {
+			record.Acquittals = workloads.MostAcquittals
+		}
 	}
 	w.judge.SetRecord(s.ID, record)
+}
+
+// signsOfOutage reports whether one of the workload's pods has lately restarted on a node without the change.
+func (w *watch) signsOfOutage(s *workloads.Standing) bool {
+	const lately = 5 * time.Minute
+	return slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
+		node := w.judge.NodeOf(pod)
+		return node != nil && w.judge.WithoutChange(node) && workload.Restarts(pod) > 0 && workload.RunningFor(pod, w.Now) < lately
+	})
+}
+
+// signsOfBadHost reports whether another workload has failed on the same node, though it has worked on other new ones.
+func (w *watch) signsOfBadHost(s *workloads.Standing) bool {
+	if w.badHosts == nil {
+		w.badHosts = map[string][]workload.ID{}
+		for _, other := range w.subjects() {
+			record := other.Record
+			worked := record.Proved.After(w.trial.Since) || other.ProvedOn > 0
+			if worked && !record.Strike.Experiment.After(w.trial.Since) {
+				w.badHosts[record.Failure.Node] = append(w.badHosts[record.Failure.Node], other.ID)
+			}
+		}
+	}
+	return slices.ContainsFunc(w.badHosts[s.Record.Failure.Node], func(id workload.ID) bool { return id != s.ID })
 }
 
 // verdictOn judges by the pods that have since started on nodes without the change. It returns "" until they show something.
@@ -60,7 +94,7 @@ func (w *watch) verdictOn(s *workloads.Standing) groupstate.Verdict {
 	for _, pod := range s.Pods {
 		node := w.judge.NodeOf(pod)
 		// Another revision may be its owner's own cure.
-		if node == nil || !w.withoutChange(node) || !workloads.CreatedSince(pod, failure.Recalled) || workload.Revision(pod) != failure.Revision {
+		if node == nil || !w.judge.WithoutChange(node) || !workloads.CreatedSince(pod, failure.Recalled) || workload.Revision(pod) != failure.Revision {
 			continue
 		}
 		landed = true
@@ -73,10 +107,11 @@ func (w *watch) verdictOn(s *workloads.Standing) groupstate.Verdict {
 		}
 	}
 	waited := w.Since(failure.Recalled)
+	stayed := slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool { return isRecalled(pod, failure) })
 	switch {
 	case verdict != "":
 		return verdict
-	case !landed && waited > landWithin:
+	case !landed && (waited > landWithin || (waited > fenceLife && stayed)):
 		return groupstate.NotMoved
 	case waited > timeout+landWithin:
 		return groupstate.FailedThereToo
@@ -105,7 +140,7 @@ func (w *watch) blame(s *workloads.Standing) string {
 	// A bad host and an outage can each strike once, but seldom in the same way.
 	earlier := s.Record.Strike
 	again := earlier.Experiment.After(w.trial.Since) && earlier.Symptom == failure.Symptom && earlier.Node != failure.Node
-	if again && ManyEnough(2, s.ProvedOn) {
+	if again && !earlier.Doubtful && !failure.Doubtful && ManyEnough(2, s.ProvedOn) {
 		return cause + ", as was pod " + earlier.Pod + " on " + earlier.Node
 	}
 	const enoughStrikes = 3

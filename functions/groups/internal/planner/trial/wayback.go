@@ -26,7 +26,7 @@ func (w *watch) fitBack(pods []*corev1.Pod) (fitting []*corev1.Pod, hide bool) {
 		return nil, false
 	}
 	isOld := func(node *corev1.Node) bool {
-		if !w.withoutChange(node) {
+		if !w.judge.WithoutChange(node) {
 			return false
 		}
 		return w.judge.Open(node) || (w.isWayBack(kube.InstanceID(node)) && health.ByItself(census.Unmarked(node)).None())
@@ -49,7 +49,7 @@ func spreadsOverHosts(pod *corev1.Pod) bool {
 // mayHide leaves a node with a local volume its hostname, which is how that volume is known to be there.
 func (w *watch) mayHide(node *corev1.Node) bool {
 	volumes, _ := w.Read.Volumes() // The judge has read them.
-	return !w.withoutChange(node) && podrules.Volumes(volumes).LocalTo(node, nil) == ""
+	return !w.judge.WithoutChange(node) && podrules.Volumes(volumes).LocalTo(node, nil) == ""
 }
 
 func (w *watch) isWayBack(instance string) bool {

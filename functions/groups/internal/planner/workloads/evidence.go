@@ -8,11 +8,15 @@ import (
 
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 // This file decides which failures on new nodes may be the change's doing.
+
+// MostAcquittals ends the experiments on a workload. One that always starts badly would be sent back for ever.
+const MostAcquittals = 2
 
 // Failing returns, in order, the workloads that have such pods.
 func (j *Judge) Failing() []*Standing {
@@ -42,7 +46,7 @@ func (j *Judge) failing(s *Standing) []*corev1.Pod {
 		if kube.PodReady(pod) || !s.trusted(pod) {
 			continue
 		}
-		if !j.OnNewNode(pod) && workload.CrashLooping(pod) {
+		if workload.CrashLooping(pod) && !j.exposed(pod) {
 			return nil // It fails without the change too.
 		}
 		if j.OnNewNode(pod) && workload.Judged(pod) && j.failsThere(s, pod) {
@@ -54,9 +58,7 @@ func (j *Judge) failing(s *Standing) []*corev1.Pod {
 
 // excused reports whether a workload is known to have a fault of its own.
 func excused(record groupstate.Workload) bool {
-	// One that always starts badly would be sent back for ever.
-	const mostAcquittals = 2
-	return record.Unwell || failsEverywhere(record) || record.Acquittals >= mostAcquittals
+	return record.Unwell || failsEverywhere(record) || record.Acquittals >= MostAcquittals
 }
 
 // failsEverywhere reports whether a workload did no better on old nodes, and has not been back since.
@@ -87,7 +89,8 @@ func (j *Judge) failsThere(s *Standing, pod *corev1.Pod) bool {
 func (j *Judge) neighboursManage(pod *corev1.Pod) bool {
 	cannotMount := pod.Status.Phase == corev1.PodPending && len(kube.Claims(pod)) > 0
 	return slices.ContainsFunc(j.Census.On(pod.Spec.NodeName), func(other *corev1.Pod) bool {
-		if other.Status.Phase != corev1.PodRunning {
+		// A DaemonSet's image may have come with the node's own.
+		if other.Status.Phase != corev1.PodRunning || !podrules.MustMove(other) {
 			return false
 		}
 		return workload.CannotPull(pod) || (cannotMount && len(kube.Claims(other)) > 0)

@@ -27,6 +27,8 @@ type Judge struct {
 	byName map[string]*corev1.Node
 	// changed has the names of the group's nodes that run the change on trial.
 	changed map[string]bool
+	// untrusted is nil until WithoutChange needs it.
+	untrusted map[string]bool
 	// leaving has the instances of every group that are out of service, or are about to be.
 	leaving   map[string]bool
 	standings map[workload.ID]*Standing
@@ -58,6 +60,21 @@ func (j *Judge) HasNewNodes() bool { return len(j.changed) > 0 }
 
 // OnNewNode reports whether a pod is on one of the group's nodes that has the change.
 func (j *Judge) OnNewNode(pod *corev1.Pod) bool { return j.changed[pod.Spec.NodeName] }
+
+// WithoutChange reports whether a pod would show on that node how it does without the change.
+// It does not on another group's node that has the same image, or a change of its own on trial.
+func (j *Judge) WithoutChange(node *corev1.Node) bool {
+	if j.untrusted == nil {
+		j.untrusted = members.Untrusted(j.d)
+	}
+	return !j.untrusted[kube.InstanceID(node)]
+}
+
+// exposed reports whether a pod is on a node of any group that has the change.
+func (j *Judge) exposed(pod *corev1.Pod) bool {
+	node := j.NodeOf(pod)
+	return node != nil && !j.WithoutChange(node)
+}
 
 // Open reports whether a node offers room: it has nothing wrong, and is not on its way out.
 func (j *Judge) Open(node *corev1.Node) bool {

@@ -76,7 +76,7 @@ func (j *Judge) inDoubt(s *Standing) bool {
 	return !excused(s.Record) && slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
 		restarts := workload.Restarts(pod)
 		crashed := restarts > 0 && restarts <= workload.LoopRestarts && !workload.Running(pod, j.d.Now)
-		return crashed && j.OnNewNode(pod) && s.trusted(pod) && !j.unreadyTooLong(pod)
+		return crashed && j.exposed(pod) && s.trusted(pod) && !j.unreadyTooLong(pod)
 	})
 }
 
@@ -131,7 +131,7 @@ func (j *Judge) unwell(s *Standing) bool {
 		crashing := !kube.PodReady(pod) && workload.Restarts(pod) > 0 && !workload.Running(pod, j.d.Now)
 		fails := crashing || (j.lost(pod) && !j.nodeIsDown(pod))
 		// A pod that was failing before it moved goes on failing on its new node.
-		return fails && (s.Record.Unwell || !j.OnNewNode(pod))
+		return fails && (s.Record.Unwell || !j.exposed(pod))
 	})
 }
 
@@ -145,6 +145,9 @@ func (j *Judge) NoteReturns() {
 		if !changed && s.Back() && s.Leaving == 0 && j.MayRecord(id) {
 			record := s.Record
 			record.Back = true
+			if s.ProvedOn > 0 {
+				record.Proved = j.d.Now
+			}
 			j.SetRecord(id, record)
 		}
 	}

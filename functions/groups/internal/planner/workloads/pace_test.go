@@ -11,6 +11,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -66,6 +67,12 @@ func TestAWorkloadsFirstPodGoesAlone(t *testing.T) {
 		{Name: "nor while it has been ready for less than a minute", Given: func(w *world) { w.Ready(oneMoved(w, "i-4", time.Minute), 59*time.Second) }},
 		{Name: "but then", Want: "Permit shop-1", Given: func(w *world) { w.Ready(oneMoved(w, "i-4", time.Minute), time.Minute) }},
 		{Name: "one that is ready elsewhere holds nothing", Want: "Permit shop-1", Given: func(w *world) { w.Ready(oneMoved(w, "i-3", time.Minute), 10*time.Second) }},
+		{Name: "unless that is another group's node with the same image", Given: func(w *world) {
+			w.AddNode("i-api")
+			w.Ready(oneMoved(w, "i-api", time.Minute), 10*time.Second)
+			api := &asg.Group{Name: "prod-api", Members: []asg.Member{{ID: "i-api", Template: plannertest.Template(2).Ref()}}}
+			w.Others = []facts.Peer{{Group: api, State: groupstate.State{Live: w.Stored.Live}}}
+		}},
 		{Name: "a pod that crashes after its workload was back does", Given: func(w *world) {
 			w.Crash(oneMoved(w, "i-4", 3*time.Minute), 1)
 			w.Moved("shop", 3, time.Hour, func(r *groupstate.Workload) { r.Back = true })

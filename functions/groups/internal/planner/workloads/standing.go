@@ -127,7 +127,7 @@ func (j *Judge) compareWithBefore(s *Standing) {
 		}
 		moved := CreatedSince(pod, s.Record.Began)
 		running := workload.RunningFor(pod, j.d.Now)
-		if moved && j.OnNewNode(pod) && running >= 0 && (running < workload.ProofTime || kube.PodReady(pod)) {
+		if moved && running >= 0 && (running < workload.ProofTime || kube.PodReady(pod)) && j.exposed(pod) {
 			s.onProbation = true
 		}
 		// With as many ready as before, a pod that runs and is not ready stands by for a leader.
