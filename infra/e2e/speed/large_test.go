@@ -10,9 +10,11 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodedrover/drover/events"
 	"github.com/nodedrover/drover/functions"
@@ -81,14 +83,16 @@ func enlarged(described string, nodes int) string {
 	return strings.NewReplacer(member, members.String(), "<DesiredCapacity>1<", fmt.Sprintf("<DesiredCapacity>%d<", nodes+1)).Replace(described)
 }
 
+// populate adds Nodes with ten pods each.
 func populate(b *bed.Bed, from, to int) {
+	const replicas = 5
 	b.Must(clock.Real{}.Each(to-from, 16, func(i int) error {
 		name := nodeOf(largeID(from + i))
 		if _, err := b.Kube.Core.Nodes().Create(b.T.Context(), fullNode(name, largeID(from+i)), metav1.CreateOptions{}); err != nil {
 			return err
 		}
-		for range 10 {
-			if _, err := b.Kube.Core.Pods(metav1.NamespaceDefault).Create(b.T.Context(), fullPod(name), metav1.CreateOptions{}); err != nil {
+		for n := range 10 {
+			if _, err := b.Kube.Core.Pods(metav1.NamespaceDefault).Create(b.T.Context(), fullPod(name, (from+i)/replicas*10+n), metav1.CreateOptions{}); err != nil {
 				return err
 			}
 		}
@@ -112,9 +116,13 @@ func fullNode(name, id string) *corev1.Node {
 	return node
 }
 
-// fullPod has about what a Deployment's pod has.
-func fullPod(node string) *corev1.Pod {
-	pod := bed.Pod("load", node)
+// fullPod has about what a Deployment's pod has. Its ReplicaSet is named, but not made.
+func fullPod(node string, deployment int) *corev1.Pod {
+	const hash = "5d9c7b6f48"
+	name := fmt.Sprint("load-", deployment)
+	pod := bed.Pod(name, node)
+	pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = hash
+	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: name + "-" + hash, UID: types.UID(name), Controller: new(true)}}
 	main := &pod.Spec.Containers[0]
 	requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("128Mi")}
 	main.Resources, main.Ports = corev1.ResourceRequirements{Requests: requests, Limits: requests}, []corev1.ContainerPort{{ContainerPort: 8080}}
