@@ -98,7 +98,9 @@ func (b *Bed) StartKube() *Kube {
 	b.awaitHTTP(Get(rest.HTTPClientFor(config))(b), k.URL+"/readyz")
 	common := []string{"--kubeconfig=" + k.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"}
 	start("kube-controller-manager", append(common, "--controllers=disruption,deployment,replicaset")...)
-	start("kube-scheduler", common...)
+	// The scheduler retries pending pods just before it forgets a deleted Node. A pod that
+	// loses that race waits for this limit, which is five minutes by default.
+	start("kube-scheduler", append(common, "--pod-max-in-unschedulable-pods-duration=10s")...)
 	k.Core, k.Apps, k.Policy = corev1.NewForConfigOrDie(config), appsv1.NewForConfigOrDie(config), policyv1.NewForConfigOrDie(config)
 	b.Kube = k
 	b.Run(exec.Command(filepath.Join(Get(Binaries())(b), "drover"), "rbac", "--apply", "--kubeconfig", k.Kubeconfig))
