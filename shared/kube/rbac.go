@@ -18,7 +18,8 @@ func ClusterRole() *rbacv1.ClusterRole {
 		Rules: []rbacv1.PolicyRule{
 			allow("", "nodes", "get", "list", "patch"),
 			allow("", "events", "create"),
-			// Deleting is for a forced drain whose deadline a budget would outlast.
+			// Deleting is for a forced drain whose deadline a budget would outlast, and for
+			// a pod that crash-loops on a suspect node behind its own unmet budget.
 			allow("", "pods", "list", "delete"),
 			allow("", "pods/eviction", "create"),
 			// To name the budget that blocks a drain.

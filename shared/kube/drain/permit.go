@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/platform/names"
 )
@@ -29,6 +30,8 @@ type Permits struct {
 type Permit struct {
 	Pod   types.UID `json:"uid"`
 	Until time.Time `json:"until"`
+	// IfUnready is set for a pod that may go only because it does no work. It may recover first.
+	IfUnready bool `json:"ifUnready,omitzero"`
 }
 
 // PermitsOf reads a Node's permits. An annotation that this version cannot read permits nothing.
@@ -44,17 +47,17 @@ func PermitsOf(node *corev1.Node) Permits {
 	return permits
 }
 
-// Until returns when a pod's permit expires, which is zero if it has none.
-func (p Permits) Until(pod *corev1.Pod) time.Time {
+// For returns a pod's permit, which is zero if it has none that applies.
+func (p Permits) For(pod *corev1.Pod) Permit {
 	i := slices.IndexFunc(p.Pods, func(permit Permit) bool { return permit.Pod == pod.UID })
-	if i < 0 {
-		return time.Time{}
+	if i < 0 || (p.Pods[i].IfUnready && kube.PodReady(pod)) {
+		return Permit{}
 	}
-	return p.Pods[i].Until
+	return p.Pods[i]
 }
 
 // Allow reports whether the pod may be evicted now.
-func (p Permits) Allow(pod *corev1.Pod, now time.Time) bool { return now.Before(p.Until(pod)) }
+func (p Permits) Allow(pod *corev1.Pod, now time.Time) bool { return now.Before(p.For(pod).Until) }
 
 // Write puts the permits on the Node, or takes the annotation off when there are none.
 func (p Permits) Write(node *corev1.Node) {

@@ -61,6 +61,12 @@ func readyFor(pod *corev1.Pod, now time.Time) time.Duration {
 	return min(now.Sub(ReadinessChanged(pod)), RunningFor(pod, now))
 }
 
+// Lapsed reports whether the pod has been ready in its present run, and no longer is.
+func Lapsed(pod *corev1.Pod, now time.Time) bool {
+	// The kubelet may report a crash only after it has started the container again.
+	return !kube.PodReady(pod) && RunningFor(pod, now) > now.Sub(ReadinessChanged(pod))+settleTime
+}
+
 // ReadinessChanged returns when the pod last became ready or ceased to be, or else its creation.
 func ReadinessChanged(pod *corev1.Pod) time.Time {
 	for _, condition := range pod.Status.Conditions {
@@ -87,18 +93,18 @@ func mostRestarted(pod *corev1.Pod) corev1.ContainerStatus {
 }
 
 // CrashLooping reports whether the pod is not ready now, and has a container that has
-// restarted three times and did not last in its latest run.
-func CrashLooping(pod *corev1.Pod) bool { return crashOf(pod) != nil }
+// restarted three times, did not last in its latest run, and has not outlasted that since.
+func CrashLooping(pod *corev1.Pod, now time.Time) bool { return crashOf(pod, now) != nil }
 
 // LastCrash returns when a pod that is CrashLooping last crashed, and zero for any other.
-func LastCrash(pod *corev1.Pod) time.Time {
-	if crash := crashOf(pod); crash != nil {
+func LastCrash(pod *corev1.Pod, now time.Time) time.Time {
+	if crash := crashOf(pod, now); crash != nil {
 		return crash.FinishedAt.Time
 	}
 	return time.Time{}
 }
 
-func crashOf(pod *corev1.Pod) *corev1.ContainerStateTerminated {
+func crashOf(pod *corev1.Pod, now time.Time) *corev1.ContainerStateTerminated {
 	if kube.PodReady(pod) || pod.DeletionTimestamp != nil {
 		return nil
 	}
@@ -114,8 +120,12 @@ func crashOf(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 		if last == nil {
 			continue
 		}
-		// The count never falls, so a long and ready run shows that the restarts are history.
-		brief := last.FinishedAt.Sub(last.StartedAt.Time) < ProofTime
+		// The count never falls, so only a long run shows that the restarts are history.
+		lastRun := last.FinishedAt.Sub(last.StartedAt.Time)
+		if running := container.State.Running; running != nil && now.Sub(running.StartedAt.Time) > lastRun+ProofTime {
+			continue
+		}
+		brief := lastRun < ProofTime
 		neverReady := !ReadinessChanged(pod).After(last.StartedAt.Time)
 		if brief || neverReady {
 			return last
@@ -150,8 +160,8 @@ func Unschedulable(pod *corev1.Pod) bool {
 
 // Symptom says how a pod that is not ready fails, in words that are equal for pods that
 // fail alike. It leaves out the containers' own messages, which may hold secrets.
-func Symptom(pod *corev1.Pod) string {
-	if crash := crashOf(pod); crash != nil {
+func Symptom(pod *corev1.Pod, now time.Time) string {
+	if crash := crashOf(pod, now); crash != nil {
 		return fmt.Sprintf("CrashLoopBackOff (%s, exit code %d)", crash.Reason, crash.ExitCode)
 	}
 	if pod.Spec.NodeName == "" {

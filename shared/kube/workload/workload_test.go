@@ -89,12 +89,12 @@ func TestHowAPodIsDoing(t *testing.T) {
 		if name == "in an init container" {
 			pod.Status.Phase = corev1.PodPending
 		}
-		got := doing{workload.Running(pod, now), workload.Up(pod, now), workload.Proved(pod, now), workload.CrashLooping(pod)}
-		if got != c.want || workload.LastCrash(pod).IsZero() == c.want.looping {
-			t.Errorf("%s: got %+v and a crash at %s, want %+v", name, got, workload.LastCrash(pod), c.want)
+		got := doing{workload.Running(pod, now), workload.Up(pod, now), workload.Proved(pod, now), workload.CrashLooping(pod, now)}
+		if got != c.want || workload.LastCrash(pod, now).IsZero() == c.want.looping {
+			t.Errorf("%s: got %+v and a crash at %s, want %+v", name, got, workload.LastCrash(pod, now), c.want)
 		}
-		if c.symptom != "" && workload.Symptom(pod) != c.symptom {
-			t.Errorf("%s: got the symptom %q, want %q", name, workload.Symptom(pod), c.symptom)
+		if c.symptom != "" && workload.Symptom(pod, now) != c.symptom {
+			t.Errorf("%s: got the symptom %q, want %q", name, workload.Symptom(pod, now), c.symptom)
 		}
 	}
 }

@@ -42,6 +42,8 @@ type Run struct {
 	RollbackCause string `json:"rollback,omitzero"`
 	// OverridesPause is set on a rollback until the next `drover pause`.
 	OverridesPause bool `json:"overridesPause,omitzero"`
+	// Rescue is when a rollback last tainted its nodes, to move crash-looping pods off them.
+	Rescue time.Time `json:"rescue,omitzero"`
 	// Yielding is set while a newer change waits for the nodes that are on their way out.
 	Yielding bool `json:"yielding,omitzero"`
 	// Downgrade is set when the target has an older image than the group had.

@@ -13,6 +13,8 @@ type Trial struct {
 	Reversible bool `json:"reversible,omitzero"`
 	// Served is how long the new nodes have worked since the last node was replaced.
 	Served Stopwatch `json:"served,omitzero"`
+	// ShortSince stands in for the run's, once that is over.
+	ShortSince time.Time `json:"short,omitzero"`
 	// Reporting are the alarms that have had data during the trial.
 	Reporting []string `json:"reporting,omitzero"`
 
@@ -41,6 +43,8 @@ type Experiment struct {
 	Fence time.Time `json:"fence,omitzero"`
 	// Asked is when the lifecycle function was last asked to move the pods.
 	Asked time.Time `json:"asked,omitzero"`
+	// Steers is set while the new nodes, and not the old ones, are those that pods should avoid.
+	Steers bool `json:"steers,omitzero"`
 }
 
 // A Retry moves one pod of a workload that has failed once to another new node.

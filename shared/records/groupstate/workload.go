@@ -23,8 +23,10 @@ type Workload struct {
 	Permitted time.Time `json:"permitted"`
 	// Back is set once it has been seen to be back. The next move counts its pods again.
 	Back bool `json:"back,omitzero"`
-	// Unwell is set when some of its pods were failing beforehand.
-	Unwell bool `json:"unwell,omitzero"`
+	// Standbys is how many of its pods run without being ready, as a matter of course.
+	Standbys int `json:"standbys,omitzero"`
+	// Unwell is how many of the pods that moved were failing beforehand.
+	Unwell int `json:"unwell,omitzero"`
 	// Revision has been ready. Controller, as kind/name, made the first pod that moved.
 	Revision   string `json:"revision,omitzero"`
 	Controller string `json:"controller,omitzero"`
@@ -43,7 +45,8 @@ type Workload struct {
 	Proved time.Time `json:"proved,omitzero"`
 }
 
-// A Headcount counts a workload's pods. Ready ones are among the Running ones.
+// A Headcount counts a workload's pods. Ready ones are among the Running ones. In a record,
+// both include the pods that were still starting.
 type Headcount struct {
 	Pods    int `json:"pods"`
 	Running int `json:"running"`

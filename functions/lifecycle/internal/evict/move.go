@@ -53,7 +53,7 @@ func movable(move drain.Move, pod *corev1.Pod, now time.Time) bool {
 
 func movePod(ctx context.Context, client *kube.Client, move drain.Move, pod *corev1.Pod) (answer, error) {
 	a, err := evictPod(ctx, client, pod, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}})
-	if !move.Failing || !mayPassBudget(pod, a.refusal) {
+	if !move.Failing || !mayPassBudget(pod, a.refusal, client.Clock.Now()) {
 		return a, err
 	}
 	// The experiment may have ended since the move was sent.
@@ -80,7 +80,7 @@ func movePod(ctx context.Context, client *kube.Client, move drain.Move, pod *cor
 
 // mayPassBudget reports whether a refused pod can be deleted at no cost to its workload: it
 // serves nobody, and has no data that its budget may be guarding. A webhook's refusal stands.
-func mayPassBudget(pod *corev1.Pod, refusal drain.Blocker) bool {
+func mayPassBudget(pod *corev1.Pod, refusal drain.Blocker, now time.Time) bool {
 	byBudget := refusal.Cause == drain.Budget || refusal.Cause == drain.TwoBudgets
-	return byBudget && workload.CrashLooping(pod) && len(kube.Claims(pod)) == 0
+	return byBudget && workload.CrashLooping(pod, now) && len(kube.Claims(pod)) == 0
 }

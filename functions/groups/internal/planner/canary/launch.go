@@ -89,7 +89,7 @@ func awaitTemplate(d *draft.Draft, c groupstate.Canary, t built.Template) result
 	d.Do(action.Rebuild{})
 	waiting := result.Wait(result.CanaryTemplateMissing, "waiting for the launch template of the canary of %s", t.ImageID)
 	if d.Since(c.Due) > helpWithin {
-		return waiting.And(result.Block(result.CanaryTemplateMissing, "the canary of %s has no launch template: see drover logs templates", t.ImageID))
+		return waiting.And(result.Block(result.CanaryTemplateMissing, "the canary of %s has no launch template: see the templates function's log", t.ImageID))
 	}
 	return waiting
 }

@@ -33,7 +33,7 @@ func prepare(d *draft.Draft, instance string, node *corev1.Node) result.Result {
 	}
 	waiting := result.Wait(result.CanaryUnlabelled, "waiting for canary %s to get its group's labels", instance)
 	if d.Since(node.CreationTimestamp.Time) > helpWithin {
-		return waiting.And(result.Block(result.CanaryUnlabelled, "the labeler has not labelled canary %s: see drover logs labeler", instance))
+		return waiting.And(result.Block(result.CanaryUnlabelled, "the labeler has not labelled canary %s: see its log", instance))
 	}
 	return waiting.LookAgain(draft.QuickPoll)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -83,13 +84,22 @@ func wantsDrain(disruption *groupstate.Disruption) bool {
 	return disruption.Stage != groupstate.Stuck || disruption.Blocker == ""
 }
 
+// shunnedIDs returns the instances that the scheduler should use last.
+func shunnedIDs(d *draft.Draft) map[string]bool {
+	if trial := d.State.Trial; trial != nil && trial.Experiment.Steers {
+		return members.New(d)
+	}
+	if run := d.State.Run; run != nil && (run.Batches > 0 || run.IsRollback()) {
+		return outdatedIDs(d)
+	}
+	return nil
+}
+
 // wantedMarks returns the marks that are due, by instance id.
 func wantedMarks(d *draft.Draft, nodes map[string]*corev1.Node) map[string]action.Marks {
 	wanted := map[string]action.Marks{}
-	if run := d.State.Run; run != nil && (run.Batches > 0 || run.IsRollback()) {
-		for id := range outdatedIDs(d) {
-			wanted[id] = action.Marks{Outdated: true}
-		}
+	for id := range shunnedIDs(d) {
+		wanted[id] = action.Marks{Outdated: true}
 	}
 	var firstReplacement time.Time
 	for disruption, p := range understood(d) {

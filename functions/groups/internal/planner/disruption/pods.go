@@ -85,7 +85,7 @@ func (r *disrupter) pace(l leaver) result.Result {
 	}
 	turn := j.Permit(l.node, workloads.Terms{
 		Force: l.Force, InPlace: l.InPlace, Timeout: r.drainTimeout(l),
-		NeedsProof: j.HasNewNodes() || (r.State.Trial != nil && l.policy.capacity == replaceFirst),
+		NeedsProof: j.SomeOnTrial() || (r.State.Trial != nil && l.policy.capacity == replaceFirst),
 	})
 	if cornered := turn.Cornered; cornered.Pod != nil && r.Now.After(l.drain.Deadline) {
 		return r.stick(l, "pod "+workloads.Name(cornered.Pod)+" has no place until its own node has gone ("+cornered.Why+

@@ -27,23 +27,30 @@ func Change(state *groupstate.State) groupstate.LaunchSpec {
 	return groupstate.LaunchSpec{Templates: slices.DeleteFunc(slices.Clone(Tried(state).Templates), unchanged)}
 }
 
-// NewImages returns the images that the change brings.
+// NewImages returns the images that the change on trial brings.
 func NewImages(state *groupstate.State) []string {
+	if state.Trial == nil {
+		return nil
+	}
 	before := state.LastGood.Images()
 	return slices.DeleteFunc(Change(state).Images(), func(id string) bool { return slices.Contains(before, id) })
 }
 
 // New returns the ids of the group's instances that have the change. With no trial there are none.
 func New(d *draft.Draft) map[string]bool {
-	ids := map[string]bool{}
 	if d.State.Trial == nil || d.Group == nil {
-		return ids
+		return map[string]bool{}
 	}
 	change := Change(d.State)
 	if change.IsZero() {
 		// The rollout replaces stragglers with what the rest of the group has.
 		change = Tried(d.State)
 	}
+	return running(d, change)
+}
+
+func running(d *draft.Draft, change groupstate.LaunchSpec) map[string]bool {
+	ids := map[string]bool{}
 	// Thousands of instances share a few templates, so each is judged once.
 	judged := map[asg.Ref]bool{}
 	for _, member := range d.Group.Members {
@@ -60,7 +67,7 @@ func New(d *draft.Draft) map[string]bool {
 }
 
 // Untrusted returns the ids of the instances, in any group, on which a pod cannot show
-// how it does without the change: they have the same image, or a change of their own on trial.
+// how it does without the change: they have the same image, or a change of their own on trial or in a rollback.
 func Untrusted(d *draft.Draft) map[string]bool {
 	ids := New(d)
 	images := NewImages(d.State)
@@ -75,10 +82,34 @@ func Untrusted(d *draft.Draft) map[string]bool {
 			}
 		}
 		for _, member := range peer.Group.Members {
-			if refs[member.Template] {
+			if refs[member.Template] || rolledBack(peer, member) {
 				ids[member.ID] = true
 			}
 		}
+	}
+	return ids
+}
+
+func rolledBack(peer *facts.Peer, member asg.Member) bool {
+	run := peer.State.Run
+	launched := func(t built.Template) bool { return t.Ref() == member.Template }
+	return run != nil && run.IsRollback() && !slices.ContainsFunc(run.Target.Templates, launched)
+}
+
+// GivenUp returns the ids of the instances with a change that the group is backing out of:
+// in a rollback, or while it takes back the surplus of an aborted rollout.
+func GivenUp(d *draft.Draft) map[string]bool {
+	ids := map[string]bool{}
+	run := d.State.Run
+	switch {
+	case d.Group == nil:
+	case run != nil && run.IsRollback():
+		outdated, _ := Outdated(d, run.Target)
+		for _, member := range outdated {
+			ids[member.ID] = true
+		}
+	case run == nil && d.State.Unwind != nil:
+		return running(d, Change(d.State))
 	}
 	return ids
 }

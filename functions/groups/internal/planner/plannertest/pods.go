@@ -84,6 +84,12 @@ func (w *World) Running(pod *corev1.Pod, d time.Duration) {
 	pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: []corev1.ContainerStatus{{State: running}}}
 }
 
+// Lapse makes a pod run since it was made, and cease to be ready that long ago.
+func (w *World) Lapse(pod *corev1.Pod, d time.Duration) {
+	w.Running(pod, w.Now.Sub(pod.CreationTimestamp.Time))
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(w.Ago(d))}}
+}
+
 // Crash makes a pod wait to restart, after a crash that was just now.
 func (w *World) Crash(pod *corev1.Pod, restarts int32) {
 	last := &corev1.ContainerStateTerminated{Reason: "Error", ExitCode: 1, StartedAt: metav1.NewTime(w.Ago(time.Second)), FinishedAt: metav1.NewTime(w.Now)}

@@ -140,13 +140,17 @@ func subjectOf(planned action.Action) string {
 }
 
 // spellPermits lists the pods that may leave. A withdrawn permit ends at the time of the decision, and is in brackets.
+// One that holds only while its pod is unready has a question mark.
 func spellPermits(a action.Permit) string {
 	var pods []string
 	for _, permit := range a.Permits.Pods {
-		if permit.Until.After(Start) {
-			pods = append(pods, string(permit.Pod))
-		} else {
+		switch {
+		case !permit.Until.After(Start):
 			pods = append(pods, "("+string(permit.Pod)+")")
+		case permit.IfUnready:
+			pods = append(pods, string(permit.Pod)+"?")
+		default:
+			pods = append(pods, string(permit.Pod))
 		}
 	}
 	return strings.Join(pods, " ")

@@ -8,6 +8,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/trial"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
@@ -68,7 +69,7 @@ func bake(d *draft.Draft) result.Result {
 	}
 	needed := d.Spec.Rollout.Bake
 	if run.Bake.Seen >= needed {
-		return result.GoOn()
+		return trial.AwaitUndecided(d, run.Bake.Seen-needed)
 	}
 	// A pod that starts to crash has to be noticed well before the next tick.
 	return result.Wait(result.FirstNodeBaking, "baking the first new node for %s", needed).LookAgain(min(needed-run.Bake.Seen, draft.Poll))
@@ -86,12 +87,9 @@ func afterLastNode(d *draft.Draft, someUnread bool) result.Result {
 	return result.GoOn()
 }
 
-// noteProgress keeps whether the bake is over, and the time since which no node has been on its way out.
+// noteProgress keeps the time since which no node has been on its way out.
 func noteProgress(d *draft.Draft) {
 	run := d.State.Run
-	if run.Bake.Seen > 0 && run.Bake.Seen >= d.Spec.Rollout.Bake {
-		run.Baked = true
-	}
 	if disruption.InFlight(d, groupstate.Outdated).Active > 0 {
 		run.BatchEnded = time.Time{}
 	} else if run.Batches > 0 && run.BatchEnded.IsZero() {
@@ -104,12 +102,17 @@ func hasNewInstance(d *draft.Draft) bool { return len(members.New(d)) > 0 }
 
 // awaitCapacity waits for the group's Ready capacity, and remembers since when.
 func awaitCapacity(d *draft.Draft, c disruption.Capacity) result.Result {
-	run := d.State.Run
-	if run == nil {
-		return disruption.AwaitCapacity(d, c, d.State.Trial.Since)
+	since := shortSince(d.State)
+	if since.IsZero() {
+		*since = d.Now
 	}
-	if run.ShortSince.IsZero() {
-		run.ShortSince = d.Now
+	return disruption.AwaitCapacity(d, c, *since)
+}
+
+// shortSince returns where the start of a shortage is kept. A trial can outlast its run.
+func shortSince(state *groupstate.State) *time.Time {
+	if state.Run != nil {
+		return &state.Run.ShortSince
 	}
-	return disruption.AwaitCapacity(d, c, run.ShortSince)
+	return &state.Trial.ShortSince
 }

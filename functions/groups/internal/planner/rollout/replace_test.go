@@ -34,6 +34,7 @@ func baking(w *world) *groupstate.Run {
 func baked(w *world) *groupstate.Run {
 	run := baking(w)
 	run.Bake.Seen = w.Spec.Rollout.Bake
+	run.Baked = true
 	run.BatchEnded = w.Ago(time.Hour)
 	return run
 }
@@ -64,6 +65,16 @@ func TestBaking(t *testing.T) {
 		{Name: "the first node bakes", Code: result.FirstNodeBaking, Given: func(w *world) { baking(w).ShortSince = w.Ago(time.Minute) }},
 		{Name: "until its time is up", Want: "i-1 waiting", Given: func(w *world) {
 			baking(w).Bake = groupstate.Stopwatch{Seen: 9 * time.Minute, Last: w.Ago(time.Minute)}
+		}},
+		{Name: "and its pods have shown whether they start", Code: result.OnTrial, Given: func(w *world) {
+			baking(w).Bake = groupstate.Stopwatch{Seen: 12 * time.Minute, Last: w.Ago(time.Minute)}
+			w.Deploy("shop", "i-2", "i-3")
+			w.StartPod("shop", "i-4", 4*time.Minute)
+		}},
+		{Name: "but not those that came later", Want: "i-1 waiting", Given: func(w *world) {
+			baking(w).Bake = groupstate.Stopwatch{Seen: 12 * time.Minute, Last: w.Ago(time.Minute)}
+			w.Deploy("shop", "i-2", "i-3")
+			w.StartPod("shop", "i-4", 2*time.Minute)
 		}},
 		{Name: "the time does not count while it is down", Code: result.CapacityShort, Given: func(w *world) {
 			baking(w).Bake = groupstate.Stopwatch{Seen: 9 * time.Minute, Last: w.Ago(time.Minute)}

@@ -14,6 +14,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/trial"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/image/ami"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -164,7 +165,7 @@ func stepReplace(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
 		return standing
 	}
 	if run.IsRollback() {
-		return standing.And(replaceNodes(d))
+		return standing.And(trial.Rescue(d)).And(replaceNodes(d))
 	}
 	if d.State.Trial == nil {
 		beginTrial(d, run.Started)

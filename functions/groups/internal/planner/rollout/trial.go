@@ -8,6 +8,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/trial"
 	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
@@ -44,24 +45,27 @@ func followTrial(d *draft.Draft) result.Result {
 // closeTrial ends the trial once new nodes have served for the bake time. It goes on, and
 // leaves the trial open, when there is no new node to wait for.
 func closeTrial(d *draft.Draft) result.Result {
-	trial := d.State.Trial
-	if trial == nil {
+	if d.State.Trial == nil {
 		return result.GoOn()
 	}
-	if !trial.Reversible || members.Change(d.State).IsZero() {
+	if !d.State.Trial.Reversible || members.Change(d.State).IsZero() {
 		d.State.Trial = nil
 		return result.GoOn()
 	}
 	if !hasNewInstance(d) {
 		return result.GoOn()
 	}
-	if r := serve(d, &trial.Served); r.Stops() {
+	served := &d.State.Trial.Served
+	if r := serve(d, served); r.Stops() {
 		return r
 	}
 	needed := d.Spec.Rollout.Bake
-	if trial.Served.Seen < needed {
+	if served.Seen < needed {
 		return result.Wait(result.OnTrial, "watching the new nodes for %s, in which a failure still rolls back", needed).
-			LookAgain(min(needed-trial.Served.Seen, draft.Poll))
+			LookAgain(min(needed-served.Seen, draft.Poll))
+	}
+	if r := trial.AwaitUndecided(d, served.Seen-needed); r.Stops() {
+		return r
 	}
 	d.State.Trial = nil
 	return result.GoOn()
@@ -80,9 +84,7 @@ func serve(d *draft.Draft, watch *groupstate.Stopwatch) result.Result {
 		*watch = watch.Stop()
 		return awaitCapacity(d, c)
 	}
-	if run := d.State.Run; run != nil {
-		run.ShortSince = time.Time{}
-	}
+	*shortSince(d.State) = time.Time{}
 	*watch = watch.Observe(d.Now)
 	return result.GoOn()
 }

@@ -99,7 +99,6 @@ func (w *watch) experiment(movable []failing) result.Result {
 	}
 	if e.Began.IsZero() {
 		e.Began = w.Now
-		w.trial.Retry = groupstate.Retry{}
 	}
 	if len(movable) > 0 && e.Fence.IsZero() && !w.someFence() {
 		e.Fence = w.Now
@@ -112,6 +111,7 @@ func (w *watch) experiment(movable []failing) result.Result {
 		w.conclude()
 		return result.GoOn()
 	}
+	w.steer()
 	again := w.judge.Poll()
 	if !e.Fence.IsZero() || len(movable) > 0 {
 		again = draft.QuickPoll
@@ -150,8 +150,8 @@ func (w *watch) recall(movable []failing) {
 		// A failure on another node than the last says the most.
 		pod := f.movable[max(slices.IndexFunc(f.movable, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != record.Strike.Node }), 0)]
 		record.Failure = groupstate.Failure{
-			Experiment: w.trial.Experiment.Began, Recalled: fence, Onset: cmp.Or(workload.LastCrash(pod), pod.CreationTimestamp.Time),
-			Pod: workloads.Name(pod), Revision: workload.Revision(pod), Symptom: workload.Symptom(pod),
+			Experiment: w.trial.Experiment.Began, Recalled: fence, Onset: cmp.Or(workload.LastCrash(pod, w.Now), pod.CreationTimestamp.Time),
+			Pod: workloads.Name(pod), Revision: workload.Revision(pod), Symptom: workload.Symptom(pod, w.Now),
 			Node: pod.Spec.NodeName, Instance: kube.InstanceID(w.judge.NodeOf(pod)),
 		}
 		w.judge.SetRecord(f.ID, record)

@@ -3,6 +3,7 @@ package trial
 import (
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/kube/fit"
+	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
 // This file keeps an experiment's pods off the nodes with the change.
@@ -40,14 +42,27 @@ func (w *watch) raiseFence(pods []*corev1.Pod, hide bool) bool {
 	return planned == 0
 }
 
+// steer has the scheduler prefer old nodes for the rest of the experiment, once the taint
+// has proved too little: a pod that stops slowly is made again after it, and some tolerate it.
+func (w *watch) steer() {
+	e := &w.trial.Experiment
+	for _, s := range w.subjects() {
+		late := !hasLanded(s) && w.Since(s.Record.Failure.Recalled) >= lastCall
+		if awaitsVerdict(s) && (late || s.Record.Misses > 0) {
+			e.Steers = true
+			w.State.Marked = true
+		}
+	}
+}
+
 // LowerFence takes the group's taint off once its experiment no longer needs it. It rests on
 // no fact but the Nodes, so whatever ends a trial also cleans up after it.
 func LowerFence(d *draft.Draft) result.Result {
 	if !d.State.Fenced {
 		return result.GoOn()
 	}
-	if trial := d.State.Trial; trial != nil && d.Since(trial.Experiment.Fence) < fenceLife {
-		return result.WaitQuietly(result.Experimenting).LookAgain(min(draft.QuickPoll, fenceLife-d.Since(trial.Experiment.Fence)))
+	if age := d.Since(fenceRaised(d.State)); age < fenceLife {
+		return result.WaitQuietly(result.Experimenting).LookAgain(min(draft.QuickPoll, fenceLife-age))
 	}
 	// The record is all that says whose the taint is.
 	d.Forget = false
@@ -64,4 +79,15 @@ func LowerFence(d *draft.Draft) result.Result {
 	}
 	d.State.Fenced = planned > 0
 	return result.GoOn()
+}
+
+// fenceRaised returns when the group last raised a taint that may still be wanted.
+func fenceRaised(state *groupstate.State) time.Time {
+	switch {
+	case state.Trial != nil:
+		return state.Trial.Experiment.Fence
+	case state.Run != nil:
+		return state.Run.Rescue
+	}
+	return time.Time{}
 }

@@ -4,6 +4,8 @@
 package trial
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/disruption"
@@ -64,6 +66,19 @@ func (w *watch) watchWorkloads() (string, result.Result) {
 	}
 	cause, blocked := w.withoutComparison(uncompared)
 	return cause, r.And(blocked)
+}
+
+// AwaitUndecided goes on when no pod that was unready at the end of a bake, so long ago, is
+// still to show whether it starts or fails. Later ones do not count, or a busy cluster's bake would never end.
+func AwaitUndecided(d *draft.Draft, overtime time.Duration) result.Result {
+	j, known := workloads.NewJudge(d)
+	if !known {
+		return result.Unread()
+	}
+	if id := j.Undecided(overtime); id != "" {
+		return result.Wait(result.OnTrial, "waiting for the pods of %s on new nodes to be ready", id).LookAgain(draft.Poll)
+	}
+	return result.GoOn()
 }
 
 // ManyEnough reports whether the nodes that failed are more than bad luck would give: two,

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
+	"github.com/nodedrover/drover/functions/groups/internal/planner"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/aws/asg"
@@ -43,23 +44,48 @@ func crashing(w *world, changes ...func(*groupstate.Workload)) *corev1.Pod {
 	return pod
 }
 
+func recovered(w *world) func(*groupstate.Workload) {
+	return func(r *groupstate.Workload) {
+		r.Failure = groupstate.Failure{Experiment: w.Ago(10 * time.Minute), Verdict: groupstate.Recovered}
+	}
+}
+
 func TestWhatCallsForAnExperiment(t *testing.T) {
 	plannertest.Run(t, []plannertest.Case{
 		{Name: "a crash loop", Want: begins, Code: result.Experimenting, Given: func(w *world) { crashing(w) }},
 		{Name: "not two restarts", Given: func(w *world) { w.Crash(moved(w, time.Minute), 2) }},
 		{Name: "a pod that is not ready in time", Want: begins, Given: func(w *world) { w.Running(moved(w, 16*time.Minute), time.Minute) }},
 		{Name: "not before then", Given: func(w *world) { w.Running(moved(w, 15*time.Minute), time.Minute) }},
-		{Name: "nor where some pods ran without being ready", Code: result.WorkloadNotBack, Given: func(w *world) {
-			moved(w, 16*time.Minute, func(r *groupstate.Workload) { r.Before = groupstate.Headcount{Pods: 3, Running: 3, Ready: 2} })
+		{Name: "nor where it may be a standby", Code: result.WorkloadNotBack, Given: func(w *world) {
+			w.Running(moved(w, 16*time.Minute, func(r *groupstate.Workload) { r.Standbys = 1 }), time.Minute)
 		}},
+		{Name: "but one that ceased to be ready as long ago", Want: begins, Given: func(w *world) {
+			w.Lapse(moved(w, time.Hour, func(r *groupstate.Workload) { r.Back = true }), 16*time.Minute)
+		}},
+		{Name: "or that has never stayed ready", Want: begins, Given: func(w *world) { w.Lapse(moved(w, time.Hour), 30*time.Second) }},
+		{Name: "one that is made again and again is only named", Code: result.WorkloadNotBack, Given: func(w *world) {
+			w.Delete(moved(w, time.Hour))
+			w.StartPod("shop", "i-4", 30*time.Second)
+		}},
+		{Name: "a second failure needs a fourth restart", Given: func(w *world) { crashing(w, recovered(w)) }},
+		{Name: "and then counts", Want: begins, Given: func(w *world) { w.Crash(moved(w, 2*time.Minute, recovered(w)), 4) }},
 		{Name: "a pod that had proved the change is still watched", Want: begins, Given: func(w *world) { crashing(w, func(r *groupstate.Workload) { r.Back = true }) }},
 		{Name: "and so is one that drover did not move", Want: begins, Given: func(w *world) {
 			crashing(w)
 			clear(w.Workloads)
 		}},
 		{Name: "not a revision that has never been ready", Given: func(w *world) { crashing(w).Spec.Containers[0].Image = "v2" }},
-		{Name: "nor a workload that was unwell", Given: func(w *world) { crashing(w, func(r *groupstate.Workload) { r.Unwell = true }) }},
-		{Name: "or that fails on an old node too", Given: func(w *world) {
+		{Name: "nor a pod that was failing before it moved", Given: func(w *world) { crashing(w, func(r *groupstate.Workload) { r.Unwell = 1 }) }},
+		{Name: "but a second beside it", Want: begins, Given: func(w *world) {
+			crashing(w, func(r *groupstate.Workload) { r.Unwell = 1 })
+			w.Crash(w.StartPod("shop", "i-4", time.Minute), 3)
+		}},
+		{Name: "one straggler on the old nodes excuses no large workload", Want: begins, Given: func(w *world) {
+			crashing(w)
+			w.Deploy("shop", plannertest.Times(9, "i-2")...)
+			w.Crash(w.StartPod("shop", "i-3", time.Minute), 3)
+		}},
+		{Name: "not a workload that fails on an old node too", Given: func(w *world) {
 			crashing(w)
 			w.Crash(w.StartPod("shop", "i-3", time.Minute), 3)
 		}},
@@ -163,6 +189,53 @@ func TestSendingPodsBack(t *testing.T) {
 			w.Ask(intent.Intent{Kind: intent.Abort})
 		}},
 	})
+}
+
+func TestARollbackMovesCrashingPodsFirst(t *testing.T) {
+	// The rollback replaces i-1, i-2 and i-3, and i-4 is a good node.
+	crashes := func(w *world) *groupstate.Run {
+		run := w.Promote(plannertest.Template(2))
+		run.RollbackCause = "an alarm"
+		w.Stored.LastGood = groupstate.LaunchSpec{}
+		w.Grow(1)
+		w.Disrupt("i-1", groupstate.Outdated, groupstate.Waiting)
+		w.DrainsAllowed = 0
+		w.Crash(w.StartPod("shop", "i-2", time.Minute), 3)
+		return run
+	}
+	for name, c := range map[string]struct {
+		given         func(*world)
+		fences, moves int
+	}{
+		"the bad nodes are tainted": {func(w *world) { crashes(w) }, 3, 0},
+		"and then the pod is moved": {func(w *world) {
+			crashes(w).Rescue = w.Ago(5 * time.Second)
+			for _, id := range []string{"i-1", "i-2", "i-3"} {
+				action.Fence{On: true}.Apply(w.Nodes[id])
+			}
+		}, 0, 1},
+		"not again so soon": {func(w *world) { crashes(w).Rescue = w.Ago(4 * time.Minute) }, 0, 0},
+		"nor with no good node to go to": {func(w *world) {
+			crashes(w)
+			w.NotReady("i-4")
+		}, 0, 0},
+	} {
+		w := plannertest.New(t, "")
+		c.given(w)
+		plan, _ := w.Decide(planner.Decide)
+		fences, moves := 0, 0
+		for _, a := range plan.Actions {
+			switch a.(type) {
+			case action.Fence:
+				fences++
+			case action.Move:
+				moves++
+			}
+		}
+		if fences != c.fences || moves != c.moves {
+			t.Errorf("%s: got %d taints and %d moves, want %d and %d", name, fences, moves, c.fences, c.moves)
+		}
+	}
 }
 
 func TestWhatAnExperimentShows(t *testing.T) {
@@ -276,6 +349,10 @@ func TestTheRetry(t *testing.T) {
 		{Name: "which clears the change by proving it", Want: goesOn, Given: func(w *world) {
 			due(w).Pods = 1
 			w.Ready(w.StartPod("shop", "i-4", time.Minute), time.Minute)
+		}},
+		{Name: "it outlasts another workload's experiment", Want: "Move [shop-2]", Code: result.Retrying, Given: func(w *world) {
+			due(w)
+			w.Stored.Trial.Experiment.Began = w.Ago(time.Minute)
 		}},
 		{Name: "three that land on old nodes end it", Want: goesOn, Given: func(w *world) { due(w).Pods = 3 }},
 	})

@@ -111,7 +111,9 @@ func (w *watch) verdictOn(s *workloads.Standing) groupstate.Verdict {
 	switch {
 	case verdict != "":
 		return verdict
-	case !landed && (waited > landWithin || (waited > fenceLife && stayed)):
+	case !landed && waited > fenceLife && stayed:
+		return groupstate.NotMoved
+	case !landed && waited > landWithin && (!w.onItsWay(s) || waited > timeout):
 		return groupstate.NotMoved
 	case waited > timeout+landWithin:
 		return groupstate.FailedThereToo
@@ -119,10 +121,18 @@ func (w *watch) verdictOn(s *workloads.Standing) groupstate.Verdict {
 	return ""
 }
 
+// onItsWay reports whether the pod that was sent back is still stopping, or its replacement
+// has only just been made. A StatefulSet makes none until the pod has gone.
+func (w *watch) onItsWay(s *workloads.Standing) bool {
+	return slices.ContainsFunc(w.judge.Census.Of(s.ID), func(pod *corev1.Pod) bool {
+		unplaced := pod.Spec.NodeName == "" && w.Since(pod.CreationTimestamp.Time) < fenceLife
+		return unplaced || isRecalled(pod, s.Record.Failure)
+	})
+}
+
 // works reports whether a pod has lasted. A standby is never ready, so after a crash loop it only has to run.
 func (w *watch) works(s *workloads.Standing, pod *corev1.Pod) bool {
-	hasStandbys := s.Record.Before.Running > s.Record.Before.Ready
-	return workload.Proved(pod, w.Now) || (hasStandbys && s.Whole && workload.RunningFor(pod, w.Now) >= workload.ProofTime)
+	return workload.Proved(pod, w.Now) || (s.Record.Standbys > 0 && s.Whole && workload.RunningFor(pod, w.Now) >= workload.ProofTime)
 }
 
 // counts reports whether a workload has recovered from a failure that began after the last
@@ -200,6 +210,9 @@ func (w *watch) noteAcquittal(subjects []*workloads.Standing) {
 	for _, s := range subjects {
 		if s.Record.Failure.Verdict == groupstate.FailedThereToo {
 			acquitted = append(acquitted, s.ID.String())
+			if w.trial.Retry.Workload == string(s.ID) {
+				w.trial.Retry = groupstate.Retry{}
+			}
 		}
 	}
 	if len(acquitted) > 0 {
@@ -229,7 +242,7 @@ func (w *watch) withoutComparison(uncompared []*workloads.Standing) (string, res
 	first := uncompared[0]
 	pod := first.Failing[0]
 	if len(uncompared) >= 2 && w.trial.Uncompared.Seen >= w.judge.Timeout() {
-		failure := groupstate.Failure{Pod: workloads.Name(pod), Symptom: workload.Symptom(pod), Node: pod.Spec.NodeName}
+		failure := groupstate.Failure{Pod: workloads.Name(pod), Symptom: workload.Symptom(pod, w.Now), Node: pod.Spec.NodeName}
 		return fmt.Sprintf("%d workloads fail on new nodes, and no old node is left to try them on, such as %s: %s",
 			len(uncompared), first.ID, describe(failure, "was")), result.GoOn()
 	}

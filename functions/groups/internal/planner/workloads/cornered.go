@@ -67,7 +67,7 @@ func (g *grant) canSpare(cornered []census.Misfit) bool {
 	for _, misfit := range cornered {
 		pod := misfit.Pod
 		s := g.Standing(workload.Of(pod))
-		if g.mayBeEvicted(pod, s.Record) || g.lost(pod) {
+		if g.mayBeEvicted(pod, s.Record) || g.lost(s, pod) {
 			continue
 		}
 		wanted[s.ID]++

@@ -1,7 +1,6 @@
 package workloads
 
 import (
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,16 +19,8 @@ const MostAcquittals = 2
 
 // Failing returns, in order, the workloads that have such pods.
 func (j *Judge) Failing() []*Standing {
-	ids := map[workload.ID]bool{}
-	for node := range j.changed {
-		for _, pod := range j.Census.On(node) {
-			if !kube.PodReady(pod) && workload.Judged(pod) {
-				ids[workload.Of(pod)] = true
-			}
-		}
-	}
 	var failing []*Standing
-	for _, id := range slices.Sorted(maps.Keys(ids)) {
+	for _, id := range j.unreadyOnNewNodes() {
 		if standing := j.Standing(id); len(standing.Failing) > 0 {
 			failing = append(failing, standing)
 		}
@@ -38,27 +29,25 @@ func (j *Judge) Failing() []*Standing {
 }
 
 func (j *Judge) failing(s *Standing) []*corev1.Pod {
-	if len(j.changed) == 0 || excused(s.Record) {
+	if len(j.changed) == 0 || j.excused(s) {
 		return nil
 	}
 	var failing []*corev1.Pod
 	for _, pod := range s.Pods {
-		if kube.PodReady(pod) || !s.trusted(pod) {
-			continue
-		}
-		if workload.CrashLooping(pod) && !j.exposed(pod) {
-			return nil // It fails without the change too.
-		}
-		if j.OnNewNode(pod) && workload.Judged(pod) && j.failsThere(s, pod) {
+		if !kube.PodReady(pod) && s.trusted(pod) && j.OnNewNode(pod) && workload.Judged(pod) && j.failsThere(s, pod) {
 			failing = append(failing, pod)
 		}
+	}
+	// A pod that was failing before it moved goes on failing on its new node.
+	if len(failing) <= s.Record.Unwell {
+		return nil
 	}
 	return failing
 }
 
 // excused reports whether a workload is known to have a fault of its own.
-func excused(record groupstate.Workload) bool {
-	return record.Unwell || failsEverywhere(record) || record.Acquittals >= MostAcquittals
+func (j *Judge) excused(s *Standing) bool {
+	return s.unwell || failsEverywhere(s.Record) || s.Record.Acquittals >= MostAcquittals
 }
 
 // failsEverywhere reports whether a workload did no better on old nodes, and has not been back since.
@@ -72,17 +61,26 @@ func (j *Judge) failsThere(s *Standing, pod *corev1.Pod) bool {
 	if !kube.Ready(node) || drain.StatusOf(node).Forced {
 		return false // The node is at fault, or is about to go.
 	}
-	if workload.CrashLooping(pod) {
+	trial := j.d.State.Trial
+	if workload.CrashLooping(pod, j.d.Now) {
 		// A pod that has not crashed since the last experiment may be waiting out the same outage.
-		return workload.LastCrash(pod).After(j.d.State.Trial.LastStrike)
+		return workload.LastCrash(pod, j.d.Now).After(trial.LastStrike) && workload.Restarts(pod) >= restartsAsked(s.Record, trial)
 	}
-	if s.Record.ID == "" || !j.unreadyTooLong(pod) {
-		return false
+	neverLasted := s.Stalled != "" && s.ProvedOn == 0 && j.d.Since(pod.CreationTimestamp.Time) > j.Timeout()
+	return (j.unreadyTooLong(pod) || neverLasted) && !j.standsBy(s, pod) && !j.neighboursManage(pod)
+}
+
+// restartsAsked gives a workload that has failed once longer the next time. A pod may crash
+// until its predecessor's lock is free, and then seem to be cured by each move to an old node.
+func restartsAsked(record groupstate.Workload, trial *groupstate.Trial) int32 {
+	last := record.Failure
+	if last.Verdict != groupstate.Recovered || !last.Experiment.After(trial.Since) {
+		return workload.LoopRestarts
 	}
-	// Where some pods ran without being ready beforehand, as standbys do, that says nothing.
-	before := s.Record.Before
-	meantToBeReady := before.Ready == before.Pods || (!s.Whole && before.Ready == before.Running)
-	return meantToBeReady && !j.neighboursManage(pod)
+	if last.Doubtful {
+		return workload.LoopRestarts + 2
+	}
+	return workload.LoopRestarts + 1
 }
 
 // neighboursManage reports whether a pod cannot pull its image or mount a volume, on a node where others can.

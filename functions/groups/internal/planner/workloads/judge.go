@@ -27,8 +27,9 @@ type Judge struct {
 	byName map[string]*corev1.Node
 	// changed has the names of the group's nodes that run the change on trial.
 	changed map[string]bool
-	// untrusted is nil until WithoutChange needs it.
-	untrusted map[string]bool
+	// untrusted has the instances of every group with a change on trial, and givenUp those
+	// with a change that this group is backing out of.
+	untrusted, givenUp map[string]bool
 	// leaving has the instances of every group that are out of service, or are about to be.
 	leaving   map[string]bool
 	standings map[workload.ID]*Standing
@@ -44,6 +45,8 @@ func NewJudge(d *draft.Draft) (*Judge, bool) {
 	}
 	j := &Judge{d: d, Census: all, byName: all.ByName(nodes), changed: map[string]bool{}, standings: map[workload.ID]*Standing{}}
 	j.site = census.Site{Nodes: nodes, Volumes: volumes, Open: j.Open}
+	j.untrusted = members.Untrusted(d)
+	j.givenUp = members.GivenUp(d)
 	for id := range members.New(d) {
 		if node := nodes[id]; node != nil {
 			j.changed[node.Name] = true
@@ -55,8 +58,8 @@ func NewJudge(d *draft.Draft) (*Judge, bool) {
 // NodeOf returns a pod's Node, or nil.
 func (j *Judge) NodeOf(pod *corev1.Pod) *corev1.Node { return j.byName[pod.Spec.NodeName] }
 
-// HasNewNodes reports whether any of the group's nodes has a change that is on trial.
-func (j *Judge) HasNewNodes() bool { return len(j.changed) > 0 }
+// SomeOnTrial reports whether any group has a node with a change that is on trial. A pod may land there.
+func (j *Judge) SomeOnTrial() bool { return len(j.untrusted) > 0 }
 
 // OnNewNode reports whether a pod is on one of the group's nodes that has the change.
 func (j *Judge) OnNewNode(pod *corev1.Pod) bool { return j.changed[pod.Spec.NodeName] }
@@ -64,10 +67,8 @@ func (j *Judge) OnNewNode(pod *corev1.Pod) bool { return j.changed[pod.Spec.Node
 // WithoutChange reports whether a pod would show on that node how it does without the change.
 // It does not on another group's node that has the same image, or a change of its own on trial.
 func (j *Judge) WithoutChange(node *corev1.Node) bool {
-	if j.untrusted == nil {
-		j.untrusted = members.Untrusted(j.d)
-	}
-	return !j.untrusted[kube.InstanceID(node)]
+	id := kube.InstanceID(node)
+	return !j.untrusted[id] && !j.givenUp[id]
 }
 
 // exposed reports whether a pod is on a node of any group that has the change.

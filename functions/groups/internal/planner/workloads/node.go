@@ -19,15 +19,15 @@ import (
 func (j *Judge) Held(node *corev1.Node) result.Result {
 	for _, pod := range j.Census.On(node.Name) {
 		id := workload.Of(pod)
-		if id == "" || pod.DeletionTimestamp != nil || j.lost(pod) {
+		if id == "" || pod.DeletionTimestamp != nil {
 			continue
 		}
 		// Only a workload that has been moved can be stalled, and there may be thousands of others.
 		if record := j.Record(id); record.ID == "" || record.Back {
 			continue
 		}
-		if why := j.Standing(id).Stalled; why != "" {
-			return result.Block(result.WorkloadNotBack, "pod %s holds node %s, as %s", Name(pod), node.Name, why)
+		if s := j.Standing(id); s.Stalled != "" && !j.lost(s, pod) {
+			return result.Block(result.WorkloadNotBack, "pod %s holds node %s, as %s", Name(pod), node.Name, s.Stalled)
 		}
 	}
 	return result.GoOn()

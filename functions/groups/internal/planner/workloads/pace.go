@@ -25,7 +25,7 @@ const unlimited = math.MaxInt32
 // leeway returns how many more of a workload's pods may leave now. It is negative when
 // more have permits than should. Budgeted says that a disruption budget covers the pod.
 func (j *Judge) leeway(s *Standing, budgeted, needsProof bool) int {
-	if s.Stalled != "" || len(s.Failing) > 0 || j.awaitsVerdict(s.Record) {
+	if s.Stalled != "" || len(s.Failing) > 0 || j.awaitsVerdict(s.Record) || j.lapsing(s) {
 		return -s.Leaving
 	}
 	if needsProof && s.ProvedOn == 0 {
@@ -73,9 +73,9 @@ func (j *Judge) starting(s *Standing) int {
 
 // inDoubt reports whether a pod on a new node has just crashed, though not yet often enough to be failing.
 func (j *Judge) inDoubt(s *Standing) bool {
-	return !excused(s.Record) && slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
+	return !j.excused(s) && s.Record.Unwell == 0 && slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
 		restarts := workload.Restarts(pod)
-		crashed := restarts > 0 && restarts <= workload.LoopRestarts && !workload.Running(pod, j.d.Now)
+		crashed := restarts > 0 && restarts <= workload.LoopRestarts+2 && !workload.Running(pod, j.d.Now)
 		return crashed && j.exposed(pod) && s.trusted(pod) && !j.unreadyTooLong(pod)
 	})
 }
@@ -90,11 +90,15 @@ func (j *Judge) NoteMove(s *Standing, pod *corev1.Pod) {
 	record := s.Record
 	if s.Back() {
 		record.Began = j.d.Now
-		record.Unwell = j.unwell(s)
+		record.Unwell = min(record.Unwell, j.unproved(s))
 		record.Controller = spell(controllerOf(pod))
 	}
 	if s.Whole {
-		record.Before = s.Now
+		record.Standbys = j.recountStandbys(s, s.standbys)
+		record.Before = j.expected(s, record.Standbys)
+	}
+	if j.failsByItself(s, pod) && !j.mayBeEvicted(pod, s.Record) {
+		record.Unwell++
 	}
 	if revision := workload.Revision(pod); s.readyRevisions[revision] {
 		record.Revision = revision
@@ -113,6 +117,7 @@ func (j *Judge) Reopened(s *Standing, failing *corev1.Pod) groupstate.Workload {
 	if !s.moving() {
 		record.Began = j.d.Now
 		record.Controller = spell(controllerOf(failing))
+		record.Standbys = s.standbys
 		record.Before = s.Now
 		record.Before.Ready += len(s.Failing)
 		record.Before.Running = max(record.Before.Running, record.Before.Ready)
@@ -125,14 +130,28 @@ func (j *Judge) Reopened(s *Standing, failing *corev1.Pod) groupstate.Workload {
 	return record
 }
 
-// unwell reports whether some of a workload's pods fail for reasons that are not the change.
-func (j *Judge) unwell(s *Standing) bool {
-	return slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
-		crashing := !kube.PodReady(pod) && workload.Restarts(pod) > 0 && !workload.Running(pod, j.d.Now)
-		fails := crashing || (j.lost(pod) && !j.nodeIsDown(pod))
-		// A pod that was failing before it moved goes on failing on its new node.
-		return fails && (s.Record.Unwell || !j.exposed(pod))
-	})
+// expected counts the pods that are starting as ready. Otherwise one of them would later pass
+// for the return of a pod that moved.
+func (j *Judge) expected(s *Standing, standbys int) groupstate.Headcount {
+	count := s.Now
+	for _, pod := range s.Pods {
+		starting := standbys == 0 && j.NodeOf(pod) != nil && workload.Restarts(pod) == 0 && !j.broken(pod) && !j.unreadyTooLong(pod)
+		if !workload.Up(pod, j.d.Now) && s.trusted(pod) && (starting || kube.PodReady(pod)) {
+			count.Ready++
+		}
+	}
+	count.Running = max(count.Running, count.Ready)
+	return count
+}
+
+func (j *Judge) unproved(s *Standing) int {
+	n := 0
+	for _, pod := range s.Pods {
+		if !workload.Proved(pod, j.d.Now) {
+			n++
+		}
+	}
+	return n
 }
 
 // NoteReturns marks the group's workloads that are back, so that a later failure of their

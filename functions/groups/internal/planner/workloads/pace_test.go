@@ -88,9 +88,36 @@ func TestAWorkloadsFirstPodGoesAlone(t *testing.T) {
 		}},
 		{Name: "and is back once it runs", Want: "Permit shop-1", Given: func(w *world) {
 			w.Running(oneMoved(w, "i-4", 3*time.Minute), 3*time.Minute)
-			w.Moved("shop", 3, 4*time.Minute, func(r *groupstate.Workload) { r.Before.Ready = 2 })
+			w.Moved("shop", 3, 4*time.Minute, func(r *groupstate.Workload) {
+				r.Before.Ready = 2
+				r.Standbys = 1
+			})
 		}},
-		{Name: "pods that are lost anyway go together", Want: "Permit shop-1 shop-2 shop-3", Given: func(w *world) {
+		{Name: "a standby's old restarts are no crash loop", Want: "Permit shop-1", Given: func(w *world) {
+			for _, pod := range draining(w, 3, 0)[:2] {
+				w.Running(pod, time.Hour)
+				status := &pod.Status.ContainerStatuses[0]
+				status.RestartCount = 3
+				status.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{}
+			}
+		}},
+		{Name: "a late starter does not pass for the pod that moved", Given: func(w *world) {
+			w.Running(oneMoved(w, "i-4", 3*time.Minute), 3*time.Minute)
+			w.Deploy("shop", "i-3")
+		}},
+		{Name: "none while pods that proved the change cease to be ready", Given: func(w *world) {
+			proved(w, 4, 8)
+			w.Lapse(w.Deploy("shop", "i-4")[0], time.Minute)
+		}},
+		{Name: "the permit of a pod that crashed is void once it is ready", Want: "Permit shop-2? shop-1", Given: func(w *world) {
+			pods := draining(w, 2, 8)
+			permit := drain.Permit{Until: w.Now.Add(2 * time.Minute), IfUnready: true}
+			permits := drain.Permits{Pods: []drain.Permit{permit, permit}}
+			permits.Pods[0].Pod = pods[0].UID
+			permits.Pods[1].Pod = pods[1].UID
+			permits.Write(w.Nodes["i-1"])
+		}},
+		{Name: "pods that are lost anyway go together", Want: "Permit shop-1? shop-2? shop-3", Given: func(w *world) {
 			for _, pod := range draining(w, 4, 0)[:2] {
 				w.Crash(pod, 9)
 			}
@@ -171,9 +198,18 @@ func TestAWorkloadThatIsNotBackHoldsItsNodes(t *testing.T) {
 	plannertest.Run(t, []plannertest.Case{
 		{Name: "its replacement crashes on an old node", Want: backToWork, Code: result.WorkloadNotBack, Given: func(w *world) { w.Crash(oneMoved(w, "i-3", time.Minute), 3) }},
 		{Name: "or is not ready in time", Want: backToWork, Code: result.WorkloadNotBack, Given: func(w *world) { oneMoved(w, "i-3", 16*time.Minute) }},
-		{Name: "or was never made", Want: backToWork, Code: result.WorkloadNotBack, Given: func(w *world) { w.Delete(oneMoved(w, "i-3", 16*time.Minute)) }},
+		{Name: "or was never made", Want: backToWork, Code: result.WorkloadNotBack, Given: func(w *world) { w.Delete(oneMoved(w, "i-3", 18*time.Minute)) }},
 		{Name: "not before then", Code: result.PodsWait, Given: func(w *world) { w.Delete(oneMoved(w, "i-3", 14*time.Minute)) }},
-		{Name: "--force overrides that", Want: "Permit shop-1", Given: func(w *world) {
+		{Name: "a placeholder may stay pending", Want: "Permit shop-1", Given: func(w *world) {
+			oneMoved(w, "", time.Hour).Spec.Priority = new(int32(-100))
+			w.Left("i-1", "shop")
+		}},
+		{Name: "a pod that hangs does not hold its own node", Want: "Permit shop-2?", Given: func(w *world) {
+			draining(w, 0, 1)
+			w.Moved("shop", 2, time.Hour)
+			w.Running(w.StartPod("shop", "i-1", time.Hour), time.Hour)
+		}},
+		{Name: "--force overrides the hold", Want: "Permit shop-1", Given: func(w *world) {
 			w.Crash(oneMoved(w, "i-3", time.Minute), 3)
 			w.Stored.Disruptions[0].Force = true
 		}},

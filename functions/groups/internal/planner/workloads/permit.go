@@ -95,7 +95,7 @@ type grant struct {
 }
 
 func (g *grant) hasLeeway(s *Standing, pod *corev1.Pod) bool {
-	if g.lost(pod) {
+	if g.lost(s, pod) {
 		return true
 	}
 	if g.terms.Force && (s.Stalled != "" || slices.ContainsFunc(s.laggards, workload.Unschedulable)) {
@@ -111,31 +111,33 @@ func (g *grant) hasLeeway(s *Standing, pod *corev1.Pod) bool {
 // decide gives, renews or withdraws a pod's permit, and reports whether it has one.
 func (g *grant) decide(s *Standing, pod *corev1.Pod, allowed bool) bool {
 	now := g.d.Now
-	until := g.permits.Until(pod)
+	held := g.permits.For(pod)
+	lost := g.lost(s, pod)
 	if !allowed {
-		if until.After(now) {
-			g.set(pod, now)
+		if held.Until.After(now) {
+			g.set(drain.Permit{Pod: pod.UID, Until: now.UTC()})
 		}
 		return false
 	}
-	if until.Sub(now) > renewWithin || !g.MayRecord(s.ID) {
-		return until.After(now)
+	standsAsItIs := held.Until.Sub(now) > renewWithin && held.IfUnready == lost
+	if standsAsItIs || !g.MayRecord(s.ID) {
+		return held.Until.After(now)
 	}
-	if !g.mayBeEvicted(pod, s.Record) && !g.lost(pod) {
+	if !g.mayBeEvicted(pod, s.Record) && !lost {
 		s.Leaving++
 	}
-	g.fresh = g.fresh || until.IsZero()
+	g.fresh = g.fresh || !slices.ContainsFunc(g.permits.Pods, func(permit drain.Permit) bool { return permit.Pod == pod.UID })
 	g.NoteMove(s, pod)
-	g.set(pod, now.Add(permitLife))
+	g.set(drain.Permit{Pod: pod.UID, Until: now.Add(permitLife).UTC(), IfUnready: lost})
 	if !slices.Contains(g.permits.Left, s.ID) {
 		g.permits.Left = append(g.permits.Left, s.ID)
 	}
 	return true
 }
 
-func (g *grant) set(pod *corev1.Pod, until time.Time) {
-	others := slices.DeleteFunc(g.permits.Pods, func(permit drain.Permit) bool { return permit.Pod == pod.UID })
-	g.permits.Pods = append(others, drain.Permit{Pod: pod.UID, Until: until.UTC()})
+func (g *grant) set(permit drain.Permit) {
+	others := slices.DeleteFunc(g.permits.Pods, func(other drain.Permit) bool { return other.Pod == permit.Pod })
+	g.permits.Pods = append(others, permit)
 	g.changed = true
 	// The pods after this one must see it.
 	claims := &g.d.Claims

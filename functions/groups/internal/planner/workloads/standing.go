@@ -12,6 +12,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
@@ -26,7 +27,7 @@ type Standing struct {
 
 	// Whole is set when it has as many ready pods as before, or none that is missing or newly unready.
 	Whole bool
-	// Stalled says why it is not Whole, once it has had its time.
+	// Stalled says why it is not back, once it has had its time.
 	Stalled string
 	// Leaving counts the pods that have a permit, and are still there.
 	Leaving int
@@ -35,6 +36,14 @@ type Standing struct {
 	// Failing are its pods whose failures on new nodes may be the change's doing.
 	Failing []*corev1.Pod
 
+	// serving counts the pods that are ready, however briefly, and idle those that only run.
+	serving, idle int
+	// standbys is how many idle pods it should have.
+	standbys int
+	// unwell is set when its pods fail on nodes without the change.
+	unwell bool
+	// lapsing is nil until it is asked for.
+	lapsing *bool
 	// onProbation is set while a pod that has moved to a new node has yet to last there.
 	onProbation bool
 	// laggards are the pods that are newly unready.
@@ -57,6 +66,8 @@ func (j *Judge) Standing(id workload.ID) *Standing {
 	s := &Standing{ID: id, Record: j.Record(id), readyRevisions: map[string]bool{}}
 	j.standings[id] = s
 	j.count(s)
+	s.standbys = j.standbys(s)
+	j.countTroubled(s)
 	j.compareWithBefore(s)
 	s.Failing = j.failing(s)
 	return s
@@ -77,32 +88,37 @@ func (j *Judge) count(s *Standing) {
 			s.Now.Ready++
 			s.readyRevisions[workload.Revision(pod)] = true
 		}
-		if j.OnNewNode(pod) && workload.Proved(pod, j.d.Now) {
-			provedOn[pod.Spec.NodeName] = true
+		if kube.PodReady(pod) {
+			s.serving++
 		}
-		if j.mayBeEvicted(pod, s.Record) && !j.lost(pod) {
-			s.Leaving++
+		if j.idle(pod) {
+			s.idle++
+		}
+		// A group with no change of its own goes by the other groups' new nodes.
+		triesChange := j.OnNewNode(pod) || (len(j.changed) == 0 && j.exposed(pod))
+		if triesChange && workload.Proved(pod, j.d.Now) {
+			provedOn[pod.Spec.NodeName] = true
 		}
 	}
 	s.ProvedOn = len(provedOn)
 }
 
-func (j *Judge) nodeIsDown(pod *corev1.Pod) bool {
-	node := j.NodeOf(pod)
-	return node != nil && !kube.Ready(node)
-}
-
-// lost reports whether a pod does no work and is not about to, so that moving it costs its workload nothing.
-func (j *Judge) lost(pod *corev1.Pod) bool {
-	if kube.PodReady(pod) {
-		return false
+// countTroubled counts what can be told only once the standbys are known.
+func (j *Judge) countTroubled(s *Standing) {
+	failing, unexposed := 0, 0
+	for _, pod := range s.Pods {
+		if j.mayBeEvicted(pod, s.Record) && !j.lost(s, pod) {
+			s.Leaving++
+		}
+		if j.exposed(pod) || !s.trusted(pod) {
+			continue
+		}
+		unexposed++
+		if j.failsByItself(s, pod) {
+			failing++
+		}
 	}
-	neverStarts := workload.RunningFor(pod, j.d.Now) < 0 && j.unreadyTooLong(pod)
-	return neverStarts || workload.CrashLooping(pod) || workload.CannotPull(pod) || j.nodeIsDown(pod)
-}
-
-func (j *Judge) unreadyTooLong(pod *corev1.Pod) bool {
-	return !kube.PodReady(pod) && j.d.Since(workload.ReadinessChanged(pod)) > j.Timeout()
+	s.unwell = aTenth(failing, unexposed)
 }
 
 // mayBeEvicted reports whether a pod has a permit, or had one so lately that its eviction may not show yet.
@@ -111,7 +127,7 @@ func (j *Judge) mayBeEvicted(pod *corev1.Pod, record groupstate.Workload) bool {
 		return true
 	}
 	node := j.NodeOf(pod)
-	return node != nil && j.d.MayLag(j.permitsOf(node).Until(pod))
+	return node != nil && j.d.MayLag(j.permitsOf(node).For(pod).Until)
 }
 
 func (j *Judge) compareWithBefore(s *Standing) {
@@ -122,12 +138,13 @@ func (j *Judge) compareWithBefore(s *Standing) {
 	before := s.Record.Before
 	enoughReady := s.Now.Ready >= before.Ready
 	for _, pod := range s.Pods {
-		if workload.Proved(pod, j.d.Now) || s.ofOwnersRelease(pod) {
+		// A placeholder is there to be without a node when room is short.
+		placeholder := podrules.Expendable(pod) && workload.Unschedulable(pod)
+		if workload.Proved(pod, j.d.Now) || s.ofOwnersRelease(pod) || placeholder {
 			continue
 		}
 		moved := CreatedSince(pod, s.Record.Began)
-		running := workload.RunningFor(pod, j.d.Now)
-		if moved && running >= 0 && (running < workload.ProofTime || kube.PodReady(pod)) && j.exposed(pod) {
+		if moved && j.exposed(pod) && j.mayYetProve(s, pod) {
 			s.onProbation = true
 		}
 		// With as many ready as before, a pod that runs and is not ready stands by for a leader.
@@ -139,9 +156,18 @@ func (j *Judge) compareWithBefore(s *Standing) {
 	}
 	asBefore := enoughReady && s.Now.Running >= before.Running
 	s.Whole = asBefore || (len(s.laggards) == 0 && !j.lacksPods(s))
-	if !s.Whole {
+	if !s.Whole || (s.onProbation && s.ProvedOn == 0) {
 		s.Stalled = j.whyStalled(s)
 	}
+}
+
+// mayYetProve reports whether a pod that has not proved its node's change is on its way to that.
+func (j *Judge) mayYetProve(s *Standing, pod *corev1.Pod) bool {
+	if j.standsBy(s, pod) {
+		return workload.RunningFor(pod, j.d.Now) < workload.ProofTime
+	}
+	// One that was failing before it moved will prove nothing.
+	return s.Record.Unwell == 0 && !j.broken(pod) && !j.unreadyTooLong(pod)
 }
 
 // trusted reports whether a pod's revision has been ready somewhere.
@@ -204,18 +230,28 @@ func sortedControllers(counts map[facts.Controller]int) []facts.Controller {
 }
 
 func (j *Judge) whyStalled(s *Standing) string {
+	prefix := s.ID.String() + " is not back since one of its pods moved: "
 	for _, pod := range s.laggards {
 		// A pod with no readiness probe is ready between its crashes.
 		keepsRestarting := CreatedSince(pod, s.Record.Began) && workload.Restarts(pod) >= workload.LoopRestarts
-		if keepsRestarting || workload.CrashLooping(pod) || j.unreadyTooLong(pod) {
+		if !s.Whole && (keepsRestarting || workload.CrashLooping(pod, j.d.Now) || j.unreadyTooLong(pod)) {
 			// The symptom is left out, since a blocker that changes with each restart is logged each time.
-			return fmt.Sprintf("%s is not back since one of its pods moved: pod %s is not ready", s.ID, Name(pod))
+			return prefix + "pod " + Name(pod) + " is not ready"
 		}
 	}
-	if len(s.laggards) == 0 && s.Leaving == 0 && j.d.Since(s.Record.Permitted) > j.Timeout() {
-		return fmt.Sprintf("%s is not back since one of its pods moved: it has %d pods, and had %d", s.ID, s.Now.Pods, s.Record.Before.Pods)
+	if !j.overdue(s) {
+		return ""
 	}
-	return ""
+	if len(s.laggards) == 0 && !s.Whole {
+		return prefix + fmt.Sprintf("it has %d pods, and had %d", s.Now.Pods, s.Record.Before.Pods)
+	}
+	// Its readiness comes and goes, or the pod is made again and again.
+	return prefix + "no new pod of it stays ready"
+}
+
+// overdue reports whether the last pod to move has had the time to start and to prove a change.
+func (j *Judge) overdue(s *Standing) bool {
+	return s.Leaving == 0 && j.d.Since(s.Record.Permitted) > j.Timeout()+2*workload.ProofTime
 }
 
 // stranded returns a pod that was moved and has found no node, or nil.

@@ -1,0 +1,145 @@
+package workloads
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/workload"
+)
+
+// This file tells apart the reasons for which a pod may not be ready: it stands by for a
+// leader, it is starting, or it is of no more use.
+
+// idle reports whether a pod runs and is not ready. A standby, a slow starter and a pod that hangs all do.
+func (j *Judge) idle(pod *corev1.Pod) bool {
+	return !kube.PodReady(pod) && workload.RunningFor(pod, j.d.Now) >= 0 && !j.broken(pod)
+}
+
+// broken reports whether a pod plainly does not work.
+func (j *Judge) broken(pod *corev1.Pod) bool {
+	return !kube.PodReady(pod) && (workload.CrashLooping(pod, j.d.Now) || workload.CannotPull(pod) || j.nodeIsDown(pod))
+}
+
+func (j *Judge) nodeIsDown(pod *corev1.Pod) bool {
+	node := j.NodeOf(pod)
+	return node != nil && !kube.Ready(node)
+}
+
+func (j *Judge) unreadyTooLong(pod *corev1.Pod) bool {
+	return !kube.PodReady(pod) && j.d.Since(workload.ReadinessChanged(pod)) > j.Timeout()
+}
+
+// standbys returns how many of a workload's pods are meant to run without being ready.
+// Where drover has moved pods it goes by the record, since a pod that hangs looks the same.
+func (j *Judge) standbys(s *Standing) int {
+	if s.Record.ID == "" {
+		return j.recountStandbys(s, 0)
+	}
+	if s.Record.Standbys > 0 && s.serving == 1 {
+		return s.idle
+	}
+	return s.Record.Standbys
+}
+
+// recountStandbys takes idle pods for standbys beside a lone leader, or once they have long
+// been so without the change. On a node with the change it allows for those that it knew of.
+func (j *Judge) recountStandbys(s *Standing, known int) int {
+	if s.serving == 1 && s.Record.ID == "" {
+		return s.idle
+	}
+	seen := 0
+	for _, pod := range s.Pods {
+		if j.idle(pod) && !j.exposed(pod) && (s.serving == 1 || j.unreadyTooLong(pod)) {
+			seen++
+		}
+	}
+	return max(seen, min(known, s.idle))
+}
+
+// standsBy reports whether a pod is idle, in a workload that has no more idle pods than it should.
+func (j *Judge) standsBy(s *Standing, pod *corev1.Pod) bool {
+	return s.idle <= s.standbys && j.idle(pod)
+}
+
+// lost reports whether a pod does no work and is not about to, so that moving it costs its workload nothing.
+func (j *Judge) lost(s *Standing, pod *corev1.Pod) bool {
+	if kube.PodReady(pod) || j.standsBy(s, pod) {
+		return false
+	}
+	// While a leader is being chosen there is one idle pod too many, and all of them matter.
+	if s.standbys > 0 && j.idle(pod) && j.d.Since(s.Record.Began) <= j.Timeout() {
+		return false
+	}
+	return j.broken(pod) || j.unreadyTooLong(pod) || j.exposed(pod)
+}
+
+// failsByItself reports whether a pod fails on a working node that does not have the change.
+func (j *Judge) failsByItself(s *Standing, pod *corev1.Pod) bool {
+	if j.NodeOf(pod) == nil || j.exposed(pod) || j.nodeIsDown(pod) {
+		return false
+	}
+	// A pod with no readiness probe is ready between its crashes.
+	crashing := workload.Restarts(pod) > 0 && !workload.Running(pod, j.d.Now)
+	return crashing || j.lost(s, pod)
+}
+
+// aTenth reports whether some pods are enough to speak for all. A large workload always has a straggler.
+func aTenth(some, all int) bool { return some > 0 && some*10 >= all }
+
+// ailing reports whether a tenth of a workload's pods on nodes with the change are unready,
+// match, and have nothing to excuse them.
+func (j *Judge) ailing(s *Standing, matches func(*corev1.Pod) bool) bool {
+	if j.excused(s) {
+		return false
+	}
+	unready, all := 0, 0
+	for _, pod := range s.Pods {
+		if !j.exposed(pod) {
+			continue
+		}
+		all++
+		if !kube.PodReady(pod) && workload.Judged(pod) && s.trusted(pod) && !j.standsBy(s, pod) && !j.unreadyTooLong(pod) && matches(pod) {
+			unready++
+		}
+	}
+	return unready > s.Record.Unwell && aTenth(unready, all)
+}
+
+// lapsing reports whether pods that were ready on nodes with the change have ceased to be.
+func (j *Judge) lapsing(s *Standing) bool {
+	if s.lapsing == nil {
+		lapsed := func(pod *corev1.Pod) bool { return workload.Lapsed(pod, j.d.Now) }
+		s.lapsing = new(s.idle > 0 && j.ailing(s, lapsed))
+	}
+	return *s.lapsing
+}
+
+// Undecided returns a workload whose pods on the group's new nodes have been unready for at
+// least so long, though not yet for long enough to be failing. It may return "".
+func (j *Judge) Undecided(atLeast time.Duration) workload.ID {
+	since := func(pod *corev1.Pod) bool {
+		return j.OnNewNode(pod) && j.d.Since(workload.ReadinessChanged(pod)) >= atLeast
+	}
+	for _, id := range j.unreadyOnNewNodes() {
+		if j.ailing(j.Standing(id), since) {
+			return id
+		}
+	}
+	return ""
+}
+
+func (j *Judge) unreadyOnNewNodes() []workload.ID {
+	ids := map[workload.ID]bool{}
+	for node := range j.changed {
+		for _, pod := range j.Census.On(node) {
+			if !kube.PodReady(pod) && workload.Judged(pod) {
+				ids[workload.Of(pod)] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(ids))
+}
