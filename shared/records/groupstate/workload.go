@@ -23,8 +23,10 @@ type Workload struct {
 	Permitted time.Time `json:"permitted"`
 	// Back is set once it has been seen to be back. The next move counts its pods again.
 	Back bool `json:"back,omitzero"`
-	// Standbys is how many of its pods run without being ready, as a matter of course.
-	Standbys int `json:"standbys,omitzero"`
+	// Several is set once more than one of its pods has been ready at a time. Standbys is then
+	// how many of its pods run without being ready, as a matter of course.
+	Several  bool `json:"several,omitzero"`
+	Standbys int  `json:"standbys,omitzero"`
 	// Unwell is how many of the pods that moved were failing beforehand.
 	Unwell int `json:"unwell,omitzero"`
 	// Revision has been ready. Controller, as kind/name, made the first pod that moved.
@@ -65,6 +67,8 @@ type Failure struct {
 	Symptom  string    `json:"symptom"`
 	Node     string    `json:"node"`
 	Instance string    `json:"instance"`
+	// Crashed is clear for a pod that only never became ready, or ceased to be.
+	Crashed bool `json:"crashed,omitzero"`
 	// Verdict is empty until the pod's replacement has shown how it does.
 	Verdict Verdict `json:"verdict,omitzero"`
 	// Doubtful is set when there were signs of an outage or of a bad host.

@@ -9,6 +9,7 @@ import (
 	"github.com/nodedrover/drover/shared/feature"
 	"github.com/nodedrover/drover/shared/feature/nfd"
 	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/platform/names"
 	"github.com/nodedrover/drover/shared/platform/state/golden"
 	"github.com/nodedrover/drover/shared/records/autoscale"
@@ -60,6 +61,14 @@ var drains = map[string]drain.Status{
 		Blocker:  drain.Blocker{Cause: drain.OutOfTime, Pod: "default/db-0"},
 		Cordoned: true,
 	},
+}
+
+func TestPermitsKeepTheirMeaning(t *testing.T) {
+	golden.Equal(t, drain.PermitsOf(node(t, "permits")), drain.Permits{
+		Format: 1,
+		Pods:   []drain.Permit{{Pod: "uid-1", Until: minute(1), IfUnready: true}},
+		Left:   []workload.ID{"default/Deployment/shop"},
+	})
 }
 
 func TestADrainsAnnotationKeepsItsMeaning(t *testing.T) {

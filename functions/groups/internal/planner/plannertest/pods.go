@@ -113,7 +113,7 @@ func WorkloadID(name string) workload.ID { return workload.ID("default/ReplicaSe
 // The change may alter the record before it is stored.
 func (w *World) Moved(name string, ready int, ago time.Duration, changes ...func(*groupstate.Workload)) {
 	record := groupstate.Workload{
-		ID: string(WorkloadID(name)), Group: Name, Began: w.Ago(ago), Permitted: w.Ago(ago), Revision: "v1", Controller: "ReplicaSet/" + name,
+		ID: string(WorkloadID(name)), Group: Name, Began: w.Ago(ago), Permitted: w.Ago(ago), Several: ready > 1, Revision: "v1", Controller: "ReplicaSet/" + name,
 		Before: groupstate.Headcount{Pods: ready, Running: ready, Ready: ready},
 	}
 	for _, change := range changes {

@@ -151,7 +151,7 @@ func (w *watch) recall(movable []failing) {
 		pod := f.movable[max(slices.IndexFunc(f.movable, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != record.Strike.Node }), 0)]
 		record.Failure = groupstate.Failure{
 			Experiment: w.trial.Experiment.Began, Recalled: fence, Onset: cmp.Or(workload.LastCrash(pod, w.Now), pod.CreationTimestamp.Time),
-			Pod: workloads.Name(pod), Revision: workload.Revision(pod), Symptom: workload.Symptom(pod, w.Now),
+			Pod: workloads.Name(pod), Revision: workload.Revision(pod), Symptom: workload.Symptom(pod, w.Now), Crashed: workload.CrashLooping(pod, w.Now),
 			Node: pod.Spec.NodeName, Instance: kube.InstanceID(w.judge.NodeOf(pod)),
 		}
 		w.judge.SetRecord(f.ID, record)

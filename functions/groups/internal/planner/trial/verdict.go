@@ -132,7 +132,8 @@ func (w *watch) onItsWay(s *workloads.Standing) bool {
 
 // works reports whether a pod has lasted. A standby is never ready, so after a crash loop it only has to run.
 func (w *watch) works(s *workloads.Standing, pod *corev1.Pod) bool {
-	return workload.Proved(pod, w.Now) || (s.Record.Standbys > 0 && s.Whole && workload.RunningFor(pod, w.Now) >= workload.ProofTime)
+	mayStandBy := s.Record.Failure.Crashed && s.HasStandbys() && s.Whole
+	return workload.Proved(pod, w.Now) || (mayStandBy && workload.RunningFor(pod, w.Now) >= workload.ProofTime)
 }
 
 // counts reports whether a workload has recovered from a failure that began after the last

@@ -94,9 +94,10 @@ func (j *Judge) NoteMove(s *Standing, pod *corev1.Pod) {
 		record.Controller = spell(controllerOf(pod))
 	}
 	if s.Whole {
-		record.Standbys = j.recountStandbys(s, s.standbys)
+		record.Standbys = max(j.longIdle(s), min(record.Standbys, s.idle))
 		record.Before = j.expected(s, record.Standbys)
 	}
+	record.Several = s.several()
 	if j.failsByItself(s, pod) && !j.mayBeEvicted(pod, s.Record) {
 		record.Unwell++
 	}
@@ -117,7 +118,7 @@ func (j *Judge) Reopened(s *Standing, failing *corev1.Pod) groupstate.Workload {
 	if !s.moving() {
 		record.Began = j.d.Now
 		record.Controller = spell(controllerOf(failing))
-		record.Standbys = s.standbys
+		record.Several = s.several()
 		record.Before = s.Now
 		record.Before.Ready += len(s.Failing)
 		record.Before.Running = max(record.Before.Running, record.Before.Ready)
@@ -133,9 +134,10 @@ func (j *Judge) Reopened(s *Standing, failing *corev1.Pod) groupstate.Workload {
 // expected counts the pods that are starting as ready. Otherwise one of them would later pass
 // for the return of a pod that moved.
 func (j *Judge) expected(s *Standing, standbys int) groupstate.Headcount {
+	allServe := s.several() && standbys == 0
 	count := s.Now
 	for _, pod := range s.Pods {
-		starting := standbys == 0 && j.NodeOf(pod) != nil && workload.Restarts(pod) == 0 && !j.broken(pod) && !j.unreadyTooLong(pod)
+		starting := allServe && j.NodeOf(pod) != nil && workload.Restarts(pod) == 0 && !j.broken(pod) && !j.unreadyTooLong(pod)
 		if !workload.Up(pod, j.d.Now) && s.trusted(pod) && (starting || kube.PodReady(pod)) {
 			count.Ready++
 		}
@@ -164,6 +166,7 @@ func (j *Judge) NoteReturns() {
 		if !changed && s.Back() && s.Leaving == 0 && j.MayRecord(id) {
 			record := s.Record
 			record.Back = true
+			record.Several = s.several()
 			if s.ProvedOn > 0 {
 				record.Proved = j.d.Now
 			}

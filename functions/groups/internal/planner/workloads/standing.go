@@ -11,7 +11,6 @@ import (
 
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
-	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -36,10 +35,8 @@ type Standing struct {
 	// Failing are its pods whose failures on new nodes may be the change's doing.
 	Failing []*corev1.Pod
 
-	// serving counts the pods that are ready, however briefly, and idle those that only run.
-	serving, idle int
-	// standbys is how many idle pods it should have.
-	standbys int
+	// idle counts the pods that run and are not ready, and standbys is how many it may have.
+	idle, standbys int
 	// unwell is set when its pods fail on nodes without the change.
 	unwell bool
 	// lapsing is nil until it is asked for.
@@ -87,9 +84,6 @@ func (j *Judge) count(s *Standing) {
 		if workload.Up(pod, j.d.Now) {
 			s.Now.Ready++
 			s.readyRevisions[workload.Revision(pod)] = true
-		}
-		if kube.PodReady(pod) {
-			s.serving++
 		}
 		if j.idle(pod) {
 			s.idle++
@@ -167,7 +161,7 @@ func (j *Judge) mayYetProve(s *Standing, pod *corev1.Pod) bool {
 		return workload.RunningFor(pod, j.d.Now) < workload.ProofTime
 	}
 	// One that was failing before it moved will prove nothing.
-	return s.Record.Unwell == 0 && !j.broken(pod) && !j.unreadyTooLong(pod)
+	return s.Record.Unwell == 0
 }
 
 // trusted reports whether a pod's revision has been ready somewhere.

@@ -33,45 +33,45 @@ func (j *Judge) unreadyTooLong(pod *corev1.Pod) bool {
 	return !kube.PodReady(pod) && j.d.Since(workload.ReadinessChanged(pod)) > j.Timeout()
 }
 
-// standbys returns how many of a workload's pods are meant to run without being ready.
-// Where drover has moved pods it goes by the record, since a pod that hangs looks the same.
+// several reports whether more than one of a workload's pods has been seen ready at once.
+// If not, its pods may be ready only while they lead.
+func (s *Standing) several() bool { return s.Record.Several || s.Now.Ready > 1 }
+
+// HasStandbys reports whether some of a workload's pods may be meant to run without being ready.
+func (s *Standing) HasStandbys() bool { return s.standbys > 0 }
+
+// standbys returns how many. Once pods have moved it goes by the record, since a pod that hangs looks the same.
 func (j *Judge) standbys(s *Standing) int {
-	if s.Record.ID == "" {
-		return j.recountStandbys(s, 0)
-	}
-	if s.Record.Standbys > 0 && s.serving == 1 {
-		return s.idle
+	switch {
+	case !s.several():
+		return max(s.Now.Pods-1, 0)
+	case s.Record.ID == "":
+		return j.longIdle(s)
 	}
 	return s.Record.Standbys
 }
 
-// recountStandbys takes idle pods for standbys beside a lone leader, or once they have long
-// been so without the change. On a node with the change it allows for those that it knew of.
-func (j *Judge) recountStandbys(s *Standing, known int) int {
-	if s.serving == 1 && s.Record.ID == "" {
-		return s.idle
-	}
-	seen := 0
+// longIdle counts the pods that are past starting, and idle on nodes without the change.
+func (j *Judge) longIdle(s *Standing) int {
+	n := 0
 	for _, pod := range s.Pods {
-		if j.idle(pod) && !j.exposed(pod) && (s.serving == 1 || j.unreadyTooLong(pod)) {
-			seen++
+		if j.idle(pod) && !j.exposed(pod) && j.unreadyTooLong(pod) {
+			n++
 		}
 	}
-	return max(seen, min(known, s.idle))
+	return n
 }
 
-// standsBy reports whether a pod is idle, in a workload that has no more idle pods than it should.
+// standsBy reports whether a pod is idle, in a workload that has no more idle pods than it
+// should. It has one too many while a leader is being chosen, so a move gets its full time.
 func (j *Judge) standsBy(s *Standing, pod *corev1.Pod) bool {
-	return s.idle <= s.standbys && j.idle(pod)
+	overdue := s.moving() && j.d.Since(s.Record.Began) > j.Timeout()
+	return s.HasStandbys() && j.idle(pod) && (s.idle <= s.standbys || !overdue)
 }
 
 // lost reports whether a pod does no work and is not about to, so that moving it costs its workload nothing.
 func (j *Judge) lost(s *Standing, pod *corev1.Pod) bool {
 	if kube.PodReady(pod) || j.standsBy(s, pod) {
-		return false
-	}
-	// While a leader is being chosen there is one idle pod too many, and all of them matter.
-	if s.standbys > 0 && j.idle(pod) && j.d.Since(s.Record.Began) <= j.Timeout() {
 		return false
 	}
 	return j.broken(pod) || j.unreadyTooLong(pod) || j.exposed(pod)
