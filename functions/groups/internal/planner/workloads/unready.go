@@ -51,11 +51,12 @@ func (j *Judge) standbys(s *Standing) int {
 	return s.Record.Standbys
 }
 
-// longIdle counts the pods that are past starting, and idle on nodes without the change.
+// longIdle counts the pods that have been idle on nodes without the change for longer than any start takes.
 func (j *Judge) longIdle(s *Standing) int {
+	const timeouts = 4
 	n := 0
 	for _, pod := range s.Pods {
-		if j.idle(pod) && !j.exposed(pod) && j.unreadyTooLong(pod) {
+		if j.idle(pod) && !j.exposed(pod) && j.d.Since(workload.ReadinessChanged(pod)) > timeouts*j.Timeout() {
 			n++
 		}
 	}

@@ -66,3 +66,13 @@ faults:
       node to even them out, and no budget can hold that drain up.
     plans: [abort-rebalance, unwind-rebalance]
     shows: {kind: caused-rebalance, message: 'after drover had removed a node$'}
+
+  - name: outage-counts-as-a-trial
+    description: >-
+      A pod that fails in a short outage recovers on an old node, and that counts against the
+      image. One bad host, on which it fails in the same way, then makes the second failure.
+    plans: [outage-then-bad-host]
+    needs: [[dependency-outage], [bad-host]]
+    shows: {kind: sound-image-condemned, message: 'fails on new nodes and recovers on old ones'}
+    consequences:
+      - {kind: last-image-missed, message: 'is current'}
