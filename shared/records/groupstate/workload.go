@@ -71,7 +71,7 @@ type Failure struct {
 	Crashed bool `json:"crashed,omitzero"`
 	// Verdict is empty until the pod's replacement has shown how it does.
 	Verdict Verdict `json:"verdict,omitzero"`
-	// Doubtful is set when there were signs of an outage or of a bad host.
+	// Doubtful is set when there were signs of an outage, a bad host or a slow start.
 	Doubtful bool `json:"doubtful,omitzero"`
 }
 

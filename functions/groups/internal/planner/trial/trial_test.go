@@ -282,6 +282,10 @@ func TestWhatAnExperimentShows(t *testing.T) {
 			})
 			w.Deploy("mail", "i-3")
 		}},
+		{Name: "nor if it was late, and is slow on old nodes too", Want: oneStrike, Given: func(w *world) {
+			w.Delete(recalled(w, 10*time.Minute, struck(w, same)))
+			w.Ready(w.StartPod("shop", "i-3", 9*time.Minute), time.Minute)
+		}},
 		{Name: "nor after an earlier trial's", Want: oneStrike, Given: func(w *world) {
 			back(w, struck(w, func(f *groupstate.Failure) { f.Experiment = w.Ago(2 * time.Hour) }))
 		}},

@@ -50,7 +50,7 @@ func (w *watch) recordVerdict(s *workloads.Standing, verdict groupstate.Verdict)
 	case groupstate.NotMoved:
 		record.Misses = s.Record.Misses + 1
 	case groupstate.Recovered:
-		record.Failure.Doubtful = w.signsOfOutage(s) || w.signsOfBadHost(s)
+		record.Failure.Doubtful = w.doubtful(s)
 	case groupstate.FailedThereToo:
 		record.Acquittals++
 		// One that is slower than the timeout will be so each time, and each try costs it a start.
@@ -59,30 +59,6 @@ func (w *watch) recordVerdict(s *workloads.Standing, verdict groupstate.Verdict)
 		}
 	}
 	w.judge.SetRecord(s.ID, record)
-}
-
-// signsOfOutage reports whether one of the workload's pods has lately restarted on a node without the change.
-func (w *watch) signsOfOutage(s *workloads.Standing) bool {
-	const lately = 5 * time.Minute
-	return slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
-		node := w.judge.NodeOf(pod)
-		return node != nil && w.judge.WithoutChange(node) && workload.Restarts(pod) > 0 && workload.RunningFor(pod, w.Now) < lately
-	})
-}
-
-// signsOfBadHost reports whether another workload has failed on the same node, though it has worked on other new ones.
-func (w *watch) signsOfBadHost(s *workloads.Standing) bool {
-	if w.badHosts == nil {
-		w.badHosts = map[string][]workload.ID{}
-		for _, other := range w.subjects() {
-			record := other.Record
-			worked := record.Proved.After(w.trial.Since) || other.ProvedOn > 0
-			if worked && !record.Strike.Experiment.After(w.trial.Since) {
-				w.badHosts[record.Failure.Node] = append(w.badHosts[record.Failure.Node], other.ID)
-			}
-		}
-	}
-	return slices.ContainsFunc(w.badHosts[s.Record.Failure.Node], func(id workload.ID) bool { return id != s.ID })
 }
 
 // verdictOn judges by the pods that have since started on nodes without the change. It returns "" until they show something.

@@ -101,6 +101,10 @@ func TestAWorkloadsFirstPodGoesAlone(t *testing.T) {
 				status.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{}
 			}
 		}},
+		{Name: "a pod that was failing before it moved has to last too, once it is ready", Given: func(w *world) {
+			w.Ready(oneMoved(w, "i-4", time.Minute), 30*time.Second)
+			w.Moved("shop", 3, 2*time.Minute, func(r *groupstate.Workload) { r.Unwell = 1 })
+		}},
 		{Name: "a late starter does not pass for the pod that moved", Given: func(w *world) {
 			w.Running(oneMoved(w, "i-4", 3*time.Minute), 3*time.Minute)
 			w.Deploy("shop", "i-3")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -160,8 +161,9 @@ func (j *Judge) mayYetProve(s *Standing, pod *corev1.Pod) bool {
 	if j.standsBy(s, pod) {
 		return workload.RunningFor(pod, j.d.Now) < workload.ProofTime
 	}
-	// One that was failing before it moved will prove nothing.
-	return s.Record.Unwell == 0
+	// One that was failing before it moved, and still is, will prove nothing.
+	fails := j.broken(pod) || j.unreadyTooLong(pod) || (workload.Restarts(pod) >= workload.LoopRestarts && !kube.PodReady(pod))
+	return s.Record.Unwell == 0 || !fails
 }
 
 // trusted reports whether a pod's revision has been ready somewhere.
