@@ -16,15 +16,13 @@ const (
 	// settleTime is asked of a pod that has never restarted. One without a readiness probe
 	// is ready as soon as it starts, even if it is about to crash.
 	settleTime = 10 * time.Second
-	// LoopRestarts is how many restarts make a crash loop.
-	LoopRestarts = 3
 )
 
 // Proved reports whether the pod has been ready for ProofTime, with no restart in that time.
-func Proved(pod *corev1.Pod, now time.Time) bool { return readyFor(pod, now) >= ProofTime }
+func Proved(pod *corev1.Pod, now time.Time) bool { return ReadyFor(pod, now) >= ProofTime }
 
 // Up reports whether the pod serves, and has done so for long enough to be counted on.
-func Up(pod *corev1.Pod, now time.Time) bool { return readyFor(pod, now) >= settlingOf(pod) }
+func Up(pod *corev1.Pod, now time.Time) bool { return ReadyFor(pod, now) >= settlingOf(pod) }
 
 // Running is Up without readiness. A standby that is ready only while it leads is Running.
 func Running(pod *corev1.Pod, now time.Time) bool { return RunningFor(pod, now) >= settlingOf(pod) }
@@ -54,7 +52,8 @@ func RunningFor(pod *corev1.Pod, now time.Time) time.Duration {
 	return now.Sub(started)
 }
 
-func readyFor(pod *corev1.Pod, now time.Time) time.Duration {
+// ReadyFor returns how long the pod has been ready with no restart, or -1 if it is not ready.
+func ReadyFor(pod *corev1.Pod, now time.Time) time.Duration {
 	if !kube.PodReady(pod) {
 		return -1
 	}
@@ -75,63 +74,6 @@ func ReadinessChanged(pod *corev1.Pod) time.Time {
 		}
 	}
 	return pod.CreationTimestamp.Time
-}
-
-// Restarts counts the restarts of the container that has had the most.
-func Restarts(pod *corev1.Pod) int32 { return mostRestarted(pod).RestartCount }
-
-func mostRestarted(pod *corev1.Pod) corev1.ContainerStatus {
-	var most corev1.ContainerStatus
-	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
-		for _, container := range statuses {
-			if container.RestartCount > most.RestartCount {
-				most = container
-			}
-		}
-	}
-	return most
-}
-
-// CrashLooping reports whether the pod is not ready now, and has a container that has
-// restarted three times, did not last in its latest run, and has not outlasted that since.
-func CrashLooping(pod *corev1.Pod, now time.Time) bool { return crashOf(pod, now) != nil }
-
-// LastCrash returns when a pod that is CrashLooping last crashed, and zero for any other.
-func LastCrash(pod *corev1.Pod, now time.Time) time.Time {
-	if crash := crashOf(pod, now); crash != nil {
-		return crash.FinishedAt.Time
-	}
-	return time.Time{}
-}
-
-func crashOf(pod *corev1.Pod, now time.Time) *corev1.ContainerStateTerminated {
-	if kube.PodReady(pod) || pod.DeletionTimestamp != nil {
-		return nil
-	}
-	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		// An init container that has got through counts as ready.
-		if container.RestartCount < LoopRestarts || container.Ready {
-			continue
-		}
-		last := container.State.Terminated
-		if last == nil {
-			last = container.LastTerminationState.Terminated
-		}
-		if last == nil {
-			continue
-		}
-		// The count never falls, so only a long run shows that the restarts are history.
-		lastRun := last.FinishedAt.Sub(last.StartedAt.Time)
-		if running := container.State.Running; running != nil && now.Sub(running.StartedAt.Time) > lastRun+ProofTime {
-			continue
-		}
-		brief := lastRun < ProofTime
-		neverReady := !ReadinessChanged(pod).After(last.StartedAt.Time)
-		if brief || neverReady {
-			return last
-		}
-	}
-	return nil
 }
 
 // CannotPull reports whether one of the pod's containers waits for its image.
@@ -161,7 +103,7 @@ func Unschedulable(pod *corev1.Pod) bool {
 // Symptom says how a pod that is not ready fails, in words that are equal for pods that
 // fail alike. It leaves out the containers' own messages, which may hold secrets.
 func Symptom(pod *corev1.Pod, now time.Time) string {
-	if crash := crashOf(pod, now); crash != nil {
+	if crash := relapseOf(pod, now); crash != nil {
 		return fmt.Sprintf("CrashLoopBackOff (%s, exit code %d)", crash.Reason, crash.ExitCode)
 	}
 	if pod.Spec.NodeName == "" {

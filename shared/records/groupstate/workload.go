@@ -27,6 +27,8 @@ type Workload struct {
 	// how many of its pods run without being ready, as a matter of course.
 	Several  bool `json:"several,omitzero"`
 	Standbys int  `json:"standbys,omitzero"`
+	// Led is set once a pod has stood by on an old node, while at most one was ready.
+	Led bool `json:"led,omitzero"`
 	// Unwell is how many of the pods that moved were failing beforehand.
 	Unwell int `json:"unwell,omitzero"`
 	// Revision has been ready. Controller, as kind/name, made the first pod that moved.
@@ -67,6 +69,8 @@ type Failure struct {
 	Symptom  string    `json:"symptom"`
 	Node     string    `json:"node"`
 	Instance string    `json:"instance"`
+	// Worked is how long the pod may have worked before it failed. Another has to outlast that.
+	Worked time.Duration `json:"worked,omitzero"`
 	// Crashed is clear for a pod that only never became ready, or ceased to be.
 	Crashed bool `json:"crashed,omitzero"`
 	// Verdict is empty until the pod's replacement has shown how it does.

@@ -69,7 +69,7 @@ func (r *Reader) PodsOfEach(nodes []*corev1.Node) ([][]*corev1.Pod, bool) {
 func (r *Reader) Census() (*census.Census, bool) { return ask(r, r.snapshot.Census, NeedCensus) }
 
 // Replicas returns how many pods a controller wants.
-func (r *Reader) Replicas(controller Controller) (int, bool) {
+func (r *Reader) Replicas(controller Controller) (Replicas, bool) {
 	fact := r.snapshot.Replicas[controller]
 	if !fact.Read && !slices.Contains(r.Needs.Replicas, controller) {
 		r.Needs.Replicas = append(r.Needs.Replicas, controller)

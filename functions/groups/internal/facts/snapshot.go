@@ -81,8 +81,8 @@ type Common struct {
 	Pods map[string]Fact[[]*corev1.Pod]
 	// Census has every pod of the cluster. It is the costliest fact, and is read only while pods move.
 	Census Fact[*census.Census]
-	// Replicas says how many pods each controller wants, which is none if it has been deleted.
-	Replicas map[Controller]Fact[int]
+	// Replicas says what each controller wants, which is zero if it has been deleted.
+	Replicas map[Controller]Fact[Replicas]
 	// Volumes says where each claim, as namespace/name, can be mounted. Claims
 	// that can be mounted anywhere are left out.
 	Volumes Fact[map[string]*corev1.NodeSelector]
@@ -94,6 +94,12 @@ type Common struct {
 
 // A Controller is a ReplicaSet or a StatefulSet.
 type Controller struct{ Namespace, Kind, Name string }
+
+// Replicas is how many pods a controller wants, and when the controller was made.
+type Replicas struct {
+	Wanted  int
+	Created time.Time
+}
 
 // Own holds the facts about one group.
 type Own struct {

@@ -60,19 +60,19 @@ func (o *Observer) census(ctx context.Context) (*census.Census, error) {
 }
 
 // replicas lists by name, since drover's role may list these kinds but not get them.
-func (o *Observer) replicas(ctx context.Context, controller facts.Controller) (int, error) {
+func (o *Observer) replicas(ctx context.Context, controller facts.Controller) (facts.Replicas, error) {
 	named := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", controller.Name).String()}
-	var wanted int
+	var found facts.Replicas
 	if controller.Kind == "StatefulSet" {
 		err := kube.Visit(ctx, o.kube.Apps.StatefulSets(controller.Namespace).List, named, func(set *appsv1.StatefulSet) error {
-			wanted = int(ptr.Deref(set.Spec.Replicas, 1))
+			found = facts.Replicas{Wanted: int(ptr.Deref(set.Spec.Replicas, 1)), Created: set.CreationTimestamp.Time}
 			return nil
 		})
-		return wanted, err
+		return found, err
 	}
 	err := kube.Visit(ctx, o.kube.Apps.ReplicaSets(controller.Namespace).List, named, func(set *appsv1.ReplicaSet) error {
-		wanted = int(ptr.Deref(set.Spec.Replicas, 1))
+		found = facts.Replicas{Wanted: int(ptr.Deref(set.Spec.Replicas, 1)), Created: set.CreationTimestamp.Time}
 		return nil
 	})
-	return wanted, err
+	return found, err
 }

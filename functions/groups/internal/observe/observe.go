@@ -105,7 +105,7 @@ func (o *Observer) Answer(ctx context.Context, questions ...Question) {
 	for i, node := range nodes {
 		reads = append(reads, func() { pods[i] = facts.Known(o.kube.PodsOn(ctx, node)) })
 	}
-	replicas := make([]facts.Fact[int], len(controllers))
+	replicas := make([]facts.Fact[facts.Replicas], len(controllers))
 	for i, controller := range controllers {
 		reads = append(reads, func() { replicas[i] = facts.Known(o.replicas(ctx, controller)) })
 	}
@@ -113,7 +113,7 @@ func (o *Observer) Answer(ctx context.Context, questions ...Question) {
 	_ = o.env.Clock.Each(len(reads), inFlight, func(i int) error { reads[i](); return nil }) // The facts hold the errors.
 	if common.Pods == nil {
 		common.Pods = map[string]facts.Fact[[]*corev1.Pod]{}
-		common.Replicas = map[facts.Controller]facts.Fact[int]{}
+		common.Replicas = map[facts.Controller]facts.Fact[facts.Replicas]{}
 	}
 	for i, controller := range controllers {
 		common.Replicas[controller] = replicas[i]

@@ -11,6 +11,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
@@ -116,7 +119,8 @@ func (r *run) vacanciesBeside(leaving *corev1.Node) []vacancy {
 	var vacancies []vacancy
 	for _, object := range r.Kube.List(k8s.Nodes, "") {
 		node := object.(*corev1.Node)
-		if node == leaving || slices.ContainsFunc(node.Spec.Taints, closed) {
+		// A node in Standby is to go too, so its room is no place for a pod.
+		if node == leaving || r.inStandby(node) || slices.ContainsFunc(node.Spec.Taints, closed) {
 			continue
 		}
 		room := node.Status.Allocatable
@@ -130,6 +134,12 @@ func (r *run) vacanciesBeside(leaving *corev1.Node) []vacancy {
 		vacancies = append(vacancies, v)
 	}
 	return vacancies
+}
+
+func (r *run) inStandby(node *corev1.Node) bool {
+	return slices.ContainsFunc(r.groups, func(g *group) bool {
+		return slices.ContainsFunc(g.Members(asg.LifecycleStateStandby), func(m *autoscaling.Member) bool { return m.NodeName() == node.Name })
+	})
 }
 
 func milliCPU(pod *corev1.Pod) int64 {

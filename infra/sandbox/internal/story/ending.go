@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/shared/config"
 	"github.com/nodedrover/drover/shared/image/quarantine"
 	"github.com/nodedrover/drover/shared/kube/drain"
@@ -69,7 +70,8 @@ func (r *run) settle() bool {
 		r.Run(time.Minute)
 		for _, g := range r.liveGroups() {
 			status := r.status(g)
-			if r.rightlyBlocked(g, status) {
+			overdue := r.Now().Sub(start) > settleLimit
+			if r.rightlyBlocked(g, status) || (overdue && r.namesFailingPod(status)) {
 				r.Say(narrator, g.Name+" is rightly blocked, so the story ends here: "+status.Blocker)
 				r.note(EndedBlocked, true)
 				return false
@@ -78,7 +80,7 @@ func (r *run) settle() bool {
 				continue
 			}
 			lastBusy = r.Now()
-			if r.Now().Sub(start) > settleLimit {
+			if overdue {
 				r.fail(NeverRests, "%s", r.describe(g, status))
 				r.sayMembers(g)
 				return false
@@ -90,7 +92,7 @@ func (r *run) settle() bool {
 
 func (r *run) busy(g *group, s groupstate.State) bool {
 	switch {
-	case len(s.Disruptions) > 0 || s.Unwind != nil:
+	case len(s.Disruptions) > 0 || s.Unwind != nil || s.MovedPods:
 		return true
 	case s.Phase == groupstate.Halted:
 		// A rollback with nothing to go back to waits for the next image.
@@ -105,7 +107,7 @@ func (r *run) busy(g *group, s groupstate.State) bool {
 }
 
 // rightlyBlocked reports whether the group waits for something that only a person
-// can give it: more room. The model must bear out what the blocker says.
+// can give it, such as more room. The model must bear out what the blocker says.
 func (r *run) rightlyBlocked(g *group, s groupstate.State) bool {
 	switch {
 	case strings.Contains(s.Blocker, "has a volume in"):
@@ -120,6 +122,13 @@ func (r *run) rightlyBlocked(g *group, s groupstate.State) bool {
 		return r.podsPending() && !canGrow
 	}
 	return false
+}
+
+// namesFailingPod reports whether the blocker is a pod that still fails by itself. No ending
+// takes a bad host away, or a bad release that its Deployment cannot get past.
+func (r *run) namesFailingPod(s groupstate.State) bool {
+	fails := func(pod *corev1.Pod) bool { return r.Kube.CauseOf(pod) != "" }
+	return r.plan.Sound && strings.Contains(s.Blocker, "is not back") && slices.ContainsFunc(r.podsNamed(s.Blocker), fails)
 }
 
 // rollLastImage publishes a good image, and checks that every node comes to run it.
@@ -156,8 +165,14 @@ func (r *run) checkCurrent() {
 func (r *run) letScalerFinish() {
 	if slices.ContainsFunc(r.groups, func(g *group) bool { return r.manifestOf(g).Autoscale }) {
 		r.Run(35 * time.Minute)
+		// Pods that start slowly behind a budget take it several tries.
+		r.RunUntil(settleLimit, func() bool { return !slices.ContainsFunc(r.Kube.List(k8s.Nodes, ""), unneeded) })
 	}
 	r.Rest(time.Hour) // If drover never rests, the promises say so.
+}
+
+func unneeded(node k8s.Object) bool {
+	return slices.ContainsFunc(node.(*corev1.Node).Spec.Taints, func(t corev1.Taint) bool { return t.Key == "DeletionCandidateOfClusterAutoscaler" })
 }
 
 // describe says where a group stands, in drover's words.

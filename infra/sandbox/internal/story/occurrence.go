@@ -40,7 +40,7 @@ const (
 	Experiment       Occurrence = "drover ran an experiment"
 	NewNodeReplaced  Occurrence = "drover replaced a node that had been suspect"
 	BlockedForReason Occurrence = "a rollout stopped, and named a true blocker"
-	EndedBlocked     Occurrence = "the story ended with a group that only more room would unblock"
+	EndedBlocked     Occurrence = "the story ended with a group that only a person could unblock"
 )
 
 var occurrences = []Occurrence{

@@ -120,7 +120,7 @@ func (r *disrupter) advance(disruption *groupstate.Disruption) result.Result {
 	switch {
 	case l.Stage == groupstate.Stuck:
 		return r.awaitRetry(l)
-	case l.policy.triesChange && r.halted.Stops() && !l.Force:
+	case r.isNeededAtWork(l):
 		// SyncMarks cancels the drain of a Waiting instance, which uncordons it.
 		setStage(l.Disruption, groupstate.Waiting, r.Now)
 		return r.halted
@@ -128,6 +128,15 @@ func (r *disrupter) advance(disruption *groupstate.Disruption) result.Result {
 		return r.followDrain(l)
 	}
 	return r.beginDrain(l)
+}
+
+// isNeededAtWork reports whether a node must take pods again while the change is in question.
+// One that a person named waits only for an experiment, which is short.
+func (r *disrupter) isNeededAtWork(l leaver) bool {
+	if !r.halted.Stops() || l.Force {
+		return false
+	}
+	return l.policy.triesChange || (l.policy.keepsNode && !r.State.Trial.Experiment.Began.IsZero())
 }
 
 // pause stops while a pause holds the disruption.

@@ -2,6 +2,7 @@ package disruption
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -94,7 +95,13 @@ func (r *disrupter) pace(l leaver) result.Result {
 	if turn.Waiting == nil {
 		return result.GoOn()
 	}
-	return result.WaitQuietly(result.PodsWait).LookAgain(j.Poll())
+	waiting := result.WaitQuietly(result.PodsWait).LookAgain(j.Poll())
+	// Every wait should end or be named well before this, so it only keeps a stall from being silent.
+	if limit := max(2*j.Timeout(), 30*time.Minute); r.Since(l.Since) > limit && r.Since(turn.LastMove) > limit {
+		return waiting.And(result.Block(result.DrainRefused, "pod %s on node %s has waited for more than %s for the other pods of %s to be well",
+			workloads.Name(turn.Waiting), l.node.Name, limit, workload.Of(turn.Waiting)))
+	}
+	return waiting
 }
 
 // stranded says which pod has left the node and found no place after all, or returns "".

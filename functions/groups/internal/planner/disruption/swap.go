@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -30,6 +31,10 @@ func Swap(d *draft.Draft, request intent.Intent) draft.Answer {
 	for _, id := range request.Instances {
 		if disruption := d.State.DisruptionOf(id); disruption != nil && disruption.Stage != groupstate.Returning {
 			forceIfAsked(d, disruption, request)
+			// A pause holds the rollout's nodes, but not one that a person has named.
+			if p, known := policyOf(*disruption); known && p.obeysPause && gate.NotPaused(d).Stops() {
+				disruption.Reason = groupstate.Swapped
+			}
 			continue
 		}
 		swap := groupstate.Swap{Instance: id, Message: "it is being replaced" + phrase.Because(request.Reason), Force: request.Force}

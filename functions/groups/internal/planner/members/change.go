@@ -70,6 +70,15 @@ func running(d *draft.Draft, change groupstate.LaunchSpec) map[string]bool {
 // how it does without the change: they have the same image, or a change of their own on trial or in a rollback.
 func Untrusted(d *draft.Draft) map[string]bool {
 	ids := New(d)
+	// Nodes of an earlier change that was overtaken were never shown to be good.
+	if len(ids) > 0 {
+		good := running(d, d.State.LastGood)
+		for _, member := range d.Group.Members {
+			if len(good) > 0 && !good[member.ID] {
+				ids[member.ID] = true
+			}
+		}
+	}
 	images := NewImages(d.State)
 	for _, peer := range Others(d) {
 		refs := map[asg.Ref]bool{}

@@ -1,6 +1,7 @@
 package plannertest
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -17,7 +18,7 @@ func (w *World) Snapshot() facts.Snapshot {
 		Now: w.Now, Config: w.Config, Digest: w.Digest, Name: Name, Spec: w.Spec, Group: w.Group, Refusal: w.Refusal,
 		Build: w.Build, Stored: w.Stored, Intents: w.Intents, CheckHooks: w.CheckHooks, Peers: w.peers(),
 		DrainsAllowed: w.DrainsAllowed, TerminationsAllowed: w.TerminationsAllowed,
-		Common: &facts.Common{Pods: map[string]facts.Fact[[]*corev1.Pod]{}, Replicas: map[facts.Controller]facts.Fact[int]{}},
+		Common: &facts.Common{Pods: map[string]facts.Fact[[]*corev1.Pod]{}, Replicas: map[facts.Controller]facts.Fact[facts.Replicas]{}},
 	}
 }
 
@@ -65,7 +66,7 @@ func (w *World) Decide(decide func(facts.Snapshot) planner.Plan) (planner.Plan, 
 			reads = append(reads, "pods on "+id)
 		}
 		for _, controller := range plan.Needs.Replicas {
-			s.Replicas[controller] = facts.Known(w.Replicas[controller.Name], nil)
+			s.Replicas[controller] = facts.Known(facts.Replicas{Wanted: w.Replicas[controller.Name], Created: cmp.Or(w.Created[controller.Name], w.Now)}, nil)
 			reads = append(reads, "replicas of "+controller.Name)
 		}
 	}

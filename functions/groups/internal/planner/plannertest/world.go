@@ -62,7 +62,8 @@ type World struct {
 	Volumes   map[string]*corev1.NodeSelector
 	Budgets   []*policyv1.PodDisruptionBudget
 	Workloads map[workload.ID]groupstate.Workload
-	// Replicas are by the controller's name.
+	// Replicas and Created are by the controller's name. One that has no time was made just now.
+	Created          map[string]time.Time
 	Replicas         map[string]int
 	BrokenDaemonSets map[string]bool
 	Canaries         []facts.Instance

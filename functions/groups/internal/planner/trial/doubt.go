@@ -13,7 +13,9 @@ import (
 // This file looks for signs that a failure, from which a workload recovered on an old node, was not the change's doing.
 
 func (w *watch) doubtful(s *workloads.Standing) bool {
-	return w.signsOfOutage(s) || w.signsOfBadHost(s) || w.startsSlowly(s)
+	// A pod that served for so long cannot be outlasted in an experiment.
+	servedLong := s.Record.Failure.Worked > w.judge.Timeout()
+	return servedLong || w.signsOfOutage(s) || w.signsOfBadHost(s) || w.startsSlowly(s)
 }
 
 // signsOfOutage reports whether one of the workload's pods has lately restarted on a node without the change.

@@ -33,6 +33,8 @@ const (
 	lastCall = 25 * time.Second
 	// askEvery is the wait before a request to the lifecycle function is repeated.
 	askEvery = 10 * time.Second
+	// mostMisses is how many experiments in a row may fail to move a pod before that is named.
+	mostMisses = 3
 )
 
 // A failing workload has pods that fail on new nodes.
@@ -44,10 +46,10 @@ type failing struct {
 
 // sortFailing returns the failing workloads that an experiment can try on old nodes, and those that it cannot.
 func (w *watch) sortFailing() (movable []failing, uncompared []*workloads.Standing) {
-	all := slices.DeleteFunc(w.judge.Failing(), func(s *workloads.Standing) bool { return w.inHand(s.Record.Failure) })
+	all := w.judge.Failing()
 	var pods []*corev1.Pod
 	for _, s := range all {
-		if !w.triedInVain(s.Record) {
+		if !w.inHand(s.Record.Failure) && !w.triedInVain(s.Record) {
 			pods = append(pods, s.Failing...)
 		}
 	}
@@ -59,7 +61,10 @@ func (w *watch) sortFailing() (movable []failing, uncompared []*workloads.Standi
 	for _, s := range all {
 		if len(fitting[s.ID]) > 0 {
 			movable = append(movable, failing{s, fitting[s.ID]})
-		} else {
+		}
+		// One that has never moved stays named while it is tried once more.
+		tried := len(fitting[s.ID]) > 0 || w.inHand(s.Record.Failure)
+		if !tried || s.Record.Misses >= mostMisses {
 			uncompared = append(uncompared, s)
 		}
 	}
@@ -80,7 +85,6 @@ func (w *watch) inHand(failure groupstate.Failure) bool {
 // triedInVain spares the new nodes another taint for a while, when a workload's pod will
 // not move. The first misses may be a lost message or a killed invocation.
 func (w *watch) triedInVain(record groupstate.Workload) bool {
-	const mostMisses = 3
 	return record.Misses >= mostMisses && w.Since(record.Failure.Recalled) < w.judge.Timeout()
 }
 
@@ -147,17 +151,29 @@ func (w *watch) recall(movable []failing) {
 		if record.Failure.Verdict == groupstate.Recovered {
 			record.Strike = record.Failure
 		}
+		if !record.Failure.Experiment.After(w.trial.Since) {
+			record.Acquittals = 0
+			record.Misses = 0
+		}
 		// A failure on another node than the last says the most.
 		pod := f.movable[max(slices.IndexFunc(f.movable, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != record.Strike.Node }), 0)]
 		record.Failure = groupstate.Failure{
 			Experiment: w.trial.Experiment.Began, Recalled: fence, Onset: cmp.Or(workload.LastCrash(pod, w.Now), pod.CreationTimestamp.Time),
-			Pod: workloads.Name(pod), Revision: workload.Revision(pod), Symptom: workload.Symptom(pod, w.Now), Crashed: workload.CrashLooping(pod, w.Now),
+			Pod: workloads.Name(pod), Revision: workload.Revision(pod), Symptom: workload.Symptom(pod, w.Now), Crashed: workload.KeepsCrashing(pod, w.Now), Worked: worked(pod, w.Now),
 			Node: pod.Spec.NodeName, Instance: kube.InstanceID(w.judge.NodeOf(pod)),
 		}
 		w.judge.SetRecord(f.ID, record)
 		w.trial.Experiment.Asked = time.Time{}
 		w.noteRecall(f.Standing)
 	}
+}
+
+// worked returns how long a failing pod may have worked. That is until it last ceased to be ready.
+func worked(pod *corev1.Pod, now time.Time) time.Duration {
+	if workload.Lapsed(pod, now) || workload.Restarts(pod) > 0 {
+		return workload.ReadinessChanged(pod).Sub(pod.CreationTimestamp.Time)
+	}
+	return 0
 }
 
 // noteRecall logs the first few workloads of a decision, as there may be thousands.

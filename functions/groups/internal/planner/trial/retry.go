@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/disruption"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/workloads"
 	"github.com/nodedrover/drover/shared/kube"
@@ -39,7 +40,7 @@ func (w *watch) retry() result.Result {
 		*retry = groupstate.Retry{}
 		return result.GoOn()
 	}
-	tooLong := w.Since(retry.Since) > w.judge.Timeout()+w.Spec.Rollout.JoinTimeout
+	tooLong := w.Since(retry.Since) > w.judge.Timeout()+max(w.Spec.Rollout.JoinTimeout, w.toOutlast(s.Record.Failure))
 	rolling := w.State.Run != nil && w.State.Run.Step == groupstate.Replace
 	if tooLong || !rolling || !w.stepRetry(s) {
 		w.Note("no pod of %s could try another new node, so the rollout's next moves will show", s.ID)
@@ -51,7 +52,7 @@ func (w *watch) retry() result.Result {
 
 func (w *watch) provedSince(s *workloads.Standing, since time.Time) bool {
 	return slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
-		return w.judge.OnNewNode(pod) && workloads.CreatedSince(pod, since) && workload.Proved(pod, w.Now)
+		return w.judge.OnNewNode(pod) && workloads.CreatedSince(pod, since) && workload.ReadyFor(pod, w.Now) >= w.toOutlast(s.Record.Failure)
 	})
 }
 
@@ -63,7 +64,10 @@ func (w *watch) stepRetry(s *workloads.Standing) bool {
 		w.askForRetry(s.Pods[chosen], s.Record)
 		return true
 	}
-	if w.suspectTakesPods() || !w.judge.MayMoveOne(s) {
+	trying := func(pod *corev1.Pod) bool {
+		return w.judge.OnNewNode(pod) && workloads.CreatedSince(pod, retry.Since) && kube.PodReady(pod)
+	}
+	if w.suspectTakesPods() || !w.judge.MayMoveOne(s) || (retry.Pods > 0 && slices.ContainsFunc(s.Pods, trying)) {
 		return true
 	}
 	if retry.Pods >= mostRetries {
@@ -102,8 +106,8 @@ func (w *watch) chooseForRetry(s *workloads.Standing) *corev1.Pod {
 		if node == nil || w.judge.OnNewNode(pod) || !workload.Up(pod, w.Now) || podrules.PodHold(pod, w.Now) != "" {
 			continue
 		}
-		_, own := w.Group.Member(kube.InstanceID(node))
-		if own && len(w.judge.Fitting([]*corev1.Pod{pod}, openAndNew)) > 0 {
+		member, own := w.Group.Member(kube.InstanceID(node))
+		if own && !members.Hold(w.Draft, member, node).Stops() && len(w.judge.Fitting([]*corev1.Pod{pod}, openAndNew)) > 0 {
 			return pod
 		}
 	}

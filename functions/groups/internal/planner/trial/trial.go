@@ -56,6 +56,7 @@ type watch struct {
 }
 
 func (w *watch) watchWorkloads() (string, result.Result) {
+	w.forgetOldStrikes()
 	if cause := w.readVerdicts(); cause != "" {
 		return cause, result.GoOn()
 	}

@@ -50,6 +50,19 @@ func recovered(w *world) func(*groupstate.Workload) {
 	}
 }
 
+func acquitted(w *world, ago time.Duration) func(*groupstate.Workload) {
+	return func(r *groupstate.Workload) {
+		r.Acquittals = 2
+		r.Failure.Experiment = w.Ago(ago)
+	}
+}
+
+func lone(w *world) {
+	w.Trying(groupstate.Kept)
+	w.Stored.Run.Baked = false
+	w.Crash(w.StartPod("shop", "i-4", time.Minute), 3)
+}
+
 func TestWhatCallsForAnExperiment(t *testing.T) {
 	plannertest.Run(t, []plannertest.Case{
 		{Name: "a crash loop", Want: begins, Code: result.Experimenting, Given: func(w *world) { crashing(w) }},
@@ -89,7 +102,19 @@ func TestWhatCallsForAnExperiment(t *testing.T) {
 			crashing(w)
 			w.Crash(w.StartPod("shop", "i-3", time.Minute), 3)
 		}},
-		{Name: "or has done so twice", Given: func(w *world) { crashing(w, func(r *groupstate.Workload) { r.Acquittals = 2 }) }},
+		{Name: "or has done so twice", Given: func(w *world) { crashing(w, acquitted(w, 30*time.Minute)) }},
+		{Name: "unless that was in an earlier trial", Want: begins, Given: func(w *world) { crashing(w, acquitted(w, 2*time.Hour)) }},
+		{Name: "a pod that serves for minutes between its crashes", Want: begins, Given: func(w *world) {
+			pod := moved(w, 10*time.Minute)
+			w.Crash(pod, 3)
+			pod.Status.ContainerStatuses[0].LastTerminationState.Terminated.StartedAt.Time = w.Ago(3 * time.Minute)
+			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, LastTransitionTime: metav1.NewTime(w.Now)}}
+		}},
+		{Name: "a lone pod that came by other means, from an old controller", Want: begins, Given: func(w *world) {
+			lone(w)
+			w.Created = map[string]time.Time{"shop": w.Ago(2 * time.Hour)}
+		}},
+		{Name: "not from one that was made during the trial", Given: lone},
 		{Name: "nor a pod that opts out", Given: func(w *world) { crashing(w).Annotations[workload.JudgeAnnotation] = "false" }},
 		{Name: "or that has not crashed since the last experiment", Given: func(w *world) {
 			crashing(w)
@@ -255,6 +280,11 @@ func TestWhatAnExperimentShows(t *testing.T) {
 		}
 	}
 	same := func(*groupstate.Failure) {}
+	twoStrikes := func(w *world, ago time.Duration) {
+		w.Stored.Trial.Strikes = 2
+		w.Stored.Trial.Struck = []string{"i-0"}
+		w.Stored.Trial.LastStrike = w.Ago(ago)
+	}
 	missed := func(w *world, times int) {
 		recalled(w, 3*time.Minute, func(r *groupstate.Workload) {
 			r.Failure.Verdict = groupstate.NotMoved
@@ -297,8 +327,14 @@ func TestWhatAnExperimentShows(t *testing.T) {
 		}},
 		{Name: "a third rolls back, whatever failed", Want: rollback, Given: func(w *world) {
 			back(w)
-			w.Stored.Trial.Strikes = 2
-			w.Stored.Trial.Struck = []string{"i-0"}
+			twoStrikes(w, 10*time.Minute)
+		}},
+		{Name: "unless the others were hours ago", Want: oneStrike, Given: func(w *world) {
+			back(w)
+			twoStrikes(w, 2*time.Hour)
+		}},
+		{Name: "the pod must outlast the one that failed", Code: result.Experimenting, Given: func(w *world) {
+			back(w, struck(w, same), func(r *groupstate.Workload) { r.Failure.Worked = 5 * time.Minute })
 		}},
 		{Name: "a failure from before the last experiment is no new one", Want: goesOn, Given: func(w *world) {
 			back(w, struck(w, same))
@@ -344,6 +380,10 @@ func TestTheRetry(t *testing.T) {
 		{Name: "never a pod that protects itself", Want: "Move [shop-1]", Given: func(w *world) {
 			due(w)
 			w.Pods["i-1"][0].Annotations[podrules.DoNotDisruptAnnotation] = "true"
+		}},
+		{Name: "or whose node is held", Want: "Move [shop-1]", Given: func(w *world) {
+			due(w)
+			w.Protect("i-1")
 		}},
 		{Name: "it waits for the pod", Code: result.Retrying, Given: func(w *world) {
 			due(w).Pods = 1

@@ -54,7 +54,7 @@ func (w *watch) mayHide(node *corev1.Node) bool {
 
 func (w *watch) isWayBack(instance string) bool {
 	disruption := w.State.DisruptionOf(instance)
-	if disruption == nil || disruption.Reason != groupstate.Outdated || disruption.Force {
+	if disruption == nil || disruption.Force || (disruption.Reason != groupstate.Outdated && disruption.Reason != groupstate.Swapped) {
 		return false
 	}
 	return disruption.Stage != groupstate.Terminating && !drain.StatusOf(w.nodes[instance]).Forced

@@ -17,10 +17,13 @@ import (
 // MostAcquittals ends the experiments on a workload. One that always starts badly would be sent back for ever.
 const MostAcquittals = 2
 
+// mostRestartsAsked is the longest crash loop that an experiment waits for.
+const mostRestartsAsked = workload.LoopRestarts + 2
+
 // Failing returns, in order, the workloads that have such pods.
 func (j *Judge) Failing() []*Standing {
 	var failing []*Standing
-	for _, id := range j.unreadyOnNewNodes() {
+	for _, id := range j.troubled() {
 		if standing := j.Standing(id); len(standing.Failing) > 0 {
 			failing = append(failing, standing)
 		}
@@ -47,7 +50,38 @@ func (j *Judge) failing(s *Standing) []*corev1.Pod {
 
 // excused reports whether a workload is known to have a fault of its own.
 func (j *Judge) excused(s *Standing) bool {
-	return s.unwell || failsEverywhere(s.Record) || s.Record.Acquittals >= MostAcquittals
+	trial := j.d.State.Trial
+	inThisTrial := trial == nil || s.Record.Failure.Experiment.After(trial.Since)
+	return s.unwell || failsEverywhere(s.Record) || (inThisTrial && s.Record.Acquittals >= MostAcquittals)
+}
+
+// presume takes a revision for one that has been ready, when no pod is left to show that:
+// all of them have come to new nodes by other means, from a controller that is older than the trial.
+func (j *Judge) presume(s *Standing) {
+	elsewhere := func(pod *corev1.Pod) bool { return j.NodeOf(pod) != nil && !j.exposed(pod) }
+	if len(j.changed) == 0 || len(s.readyRevisions) > 0 || s.Record.Revision != "" || slices.ContainsFunc(s.Pods, elsewhere) {
+		return
+	}
+	for _, pod := range s.Pods {
+		controller := controllerOf(pod)
+		failing := workload.KeepsCrashing(pod, j.d.Now) || j.unreadyTooLong(pod)
+		if !failing || !j.OnNewNode(pod) || !readable(controller) {
+			continue
+		}
+		replicas, known := j.d.Read.Replicas(controller)
+		if known && !replicas.Created.IsZero() && replicas.Created.Before(j.d.State.Trial.Since) {
+			s.Presumed = workload.Revision(pod)
+		}
+	}
+}
+
+// Unaccepted returns a Failing pod that was made after the last `drover resume`, or nil.
+func (j *Judge) Unaccepted(s *Standing) *corev1.Pod {
+	i := slices.IndexFunc(s.Failing, func(pod *corev1.Pod) bool { return CreatedSince(pod, j.d.State.Resumed) })
+	if i < 0 {
+		return nil
+	}
+	return s.Failing[i]
 }
 
 // failsEverywhere reports whether a workload did no better on old nodes, and has not been back since.
@@ -62,7 +96,7 @@ func (j *Judge) failsThere(s *Standing, pod *corev1.Pod) bool {
 		return false // The node is at fault, or is about to go.
 	}
 	trial := j.d.State.Trial
-	if workload.CrashLooping(pod, j.d.Now) {
+	if workload.KeepsCrashing(pod, j.d.Now) {
 		// A pod that has not crashed since the last experiment may be waiting out the same outage.
 		return workload.LastCrash(pod, j.d.Now).After(trial.LastStrike) && workload.Restarts(pod) >= restartsAsked(s.Record, trial)
 	}
@@ -78,7 +112,7 @@ func restartsAsked(record groupstate.Workload, trial *groupstate.Trial) int32 {
 		return workload.LoopRestarts
 	}
 	if last.Doubtful {
-		return workload.LoopRestarts + 2
+		return mostRestartsAsked
 	}
 	return workload.LoopRestarts + 1
 }

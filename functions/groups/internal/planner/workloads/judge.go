@@ -33,6 +33,8 @@ type Judge struct {
 	// leaving has the instances of every group that are out of service, or are about to be.
 	leaving   map[string]bool
 	standings map[workload.ID]*Standing
+	// troubledIDs is nil until troubled needs it.
+	troubledIDs []workload.ID
 }
 
 // NewJudge reports false when a fact that it needs is not known.

@@ -22,15 +22,25 @@ func (j *Judge) Held(node *corev1.Node) result.Result {
 		if id == "" || pod.DeletionTimestamp != nil {
 			continue
 		}
-		// Only a workload that has been moved can be stalled, and there may be thousands of others.
-		if record := j.Record(id); record.ID == "" || record.Back {
+		// Only a workload that has been moved, or is in trouble, can hold. There may be thousands of others.
+		_, troubled := slices.BinarySearch(j.troubled(), id)
+		if record := j.Record(id); !troubled && (record.ID == "" || record.Back) {
 			continue
 		}
-		if s := j.Standing(id); s.Stalled != "" && !j.lost(s, pod) {
-			return result.Block(result.WorkloadNotBack, "pod %s holds node %s, as %s", Name(pod), node.Name, s.Stalled)
+		s := j.Standing(id)
+		if why := j.whyHolding(s); why != "" && !j.lost(s, pod) {
+			return result.Block(result.WorkloadNotBack, "pod %s holds node %s, as %s", Name(pod), node.Name, why)
 		}
 	}
 	return result.GoOn()
+}
+
+// whyHolding says why none of a workload's working pods may move until something is done, or returns "".
+func (j *Judge) whyHolding(s *Standing) string {
+	if pod := j.Unaccepted(s); pod != nil && s.Stalled == "" {
+		return fmt.Sprintf("pod %s of %s fails on new node %s; `drover resume` goes on", Name(pod), s.ID, pod.Spec.NodeName)
+	}
+	return s.Stalled
 }
 
 // Reserve goes on when each pod that must leave a node has a place, beside those of the

@@ -25,7 +25,7 @@ const unlimited = math.MaxInt32
 // leeway returns how many more of a workload's pods may leave now. It is negative when
 // more have permits than should. Budgeted says that a disruption budget covers the pod.
 func (j *Judge) leeway(s *Standing, budgeted, needsProof bool) int {
-	if s.Stalled != "" || len(s.Failing) > 0 || j.awaitsVerdict(s.Record) || j.lapsing(s) {
+	if s.Stalled != "" || j.Unaccepted(s) != nil || j.awaitsVerdict(s.Record) || j.lapsing(s) {
 		return -s.Leaving
 	}
 	if needsProof && s.ProvedOn == 0 {
@@ -64,7 +64,9 @@ func (j *Judge) starting(s *Standing) int {
 	n := 0
 	for _, pod := range s.Pods {
 		young := j.d.Since(pod.CreationTimestamp.Time) < moment
-		if young && !workload.Up(pod, j.d.Now) && workload.Restarts(pod) == 0 && !j.mayBeEvicted(pod, s.Record) {
+		// On a node with the change it may hang, and its sibling would be the next.
+		undecided := j.exposed(pod) && j.idle(pod) && s.trusted(pod) && !j.standsBy(s, pod) && !j.unreadyTooLong(pod)
+		if (young || undecided) && !workload.Up(pod, j.d.Now) && workload.Restarts(pod) == 0 && !j.mayBeEvicted(pod, s.Record) {
 			n++
 		}
 	}
@@ -75,7 +77,7 @@ func (j *Judge) starting(s *Standing) int {
 func (j *Judge) inDoubt(s *Standing) bool {
 	return !j.excused(s) && s.Record.Unwell == 0 && slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
 		restarts := workload.Restarts(pod)
-		crashed := restarts > 0 && restarts <= workload.LoopRestarts+2 && !workload.Running(pod, j.d.Now)
+		crashed := restarts > 0 && restarts <= mostRestartsAsked && !workload.Running(pod, j.d.Now)
 		return crashed && j.exposed(pod) && s.trusted(pod) && !j.unreadyTooLong(pod)
 	})
 }
@@ -98,6 +100,7 @@ func (j *Judge) NoteMove(s *Standing, pod *corev1.Pod) {
 		record.Before = j.expected(s, record.Standbys)
 	}
 	record.Several = s.several()
+	record.Led = j.led(s)
 	if j.failsByItself(s, pod) && !j.mayBeEvicted(pod, s.Record) {
 		record.Unwell++
 	}
@@ -125,7 +128,9 @@ func (j *Judge) Reopened(s *Standing, failing *corev1.Pod) groupstate.Workload {
 	}
 	record.ID = string(s.ID)
 	record.Group = j.d.Name
-	record.Revision = workload.Revision(failing)
+	if s.Presumed == "" {
+		record.Revision = workload.Revision(failing)
+	}
 	record.Permitted = j.d.Now
 	record.Back = false
 	return record

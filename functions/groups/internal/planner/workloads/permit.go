@@ -35,6 +35,8 @@ type Terms struct {
 type Turn struct {
 	// Waiting is the first pod that has no permit, or nil.
 	Waiting *corev1.Pod
+	// LastMove is when a pod of its workload last had a permit.
+	LastMove time.Time
 	// Cornered is set when that is all that is left, and its pods have no place until their own node has gone.
 	Cornered census.Misfit
 }
@@ -60,6 +62,9 @@ func (j *Judge) Permit(node *corev1.Node, terms Terms) Turn {
 		if len(cornered) == len(due) {
 			turn.Cornered = cornered[0]
 		}
+	}
+	if turn.Waiting != nil {
+		turn.LastMove = j.Record(workload.Of(turn.Waiting)).Permitted
 	}
 	g.write()
 	return turn
@@ -98,7 +103,7 @@ func (g *grant) hasLeeway(s *Standing, pod *corev1.Pod) bool {
 	if g.lost(s, pod) {
 		return true
 	}
-	if g.terms.Force && (s.Stalled != "" || slices.ContainsFunc(s.laggards, workload.Unschedulable)) {
+	if g.terms.Force && (g.whyHolding(s) != "" || slices.ContainsFunc(s.laggards, workload.Unschedulable)) {
 		return true
 	}
 	leeway := g.leeway(s, len(g.Census.Budgets(pod)) > 0, g.terms.NeedsProof)

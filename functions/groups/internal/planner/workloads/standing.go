@@ -33,6 +33,8 @@ type Standing struct {
 	Leaving int
 	// ProvedOn counts the new nodes on which one of its pods has proved the change.
 	ProvedOn int
+	// Presumed is a revision that is only presumed to have been ready, or "".
+	Presumed string
 	// Failing are its pods whose failures on new nodes may be the change's doing.
 	Failing []*corev1.Pod
 
@@ -64,6 +66,7 @@ func (j *Judge) Standing(id workload.ID) *Standing {
 	s := &Standing{ID: id, Record: j.Record(id), readyRevisions: map[string]bool{}}
 	j.standings[id] = s
 	j.count(s)
+	j.presume(s)
 	s.standbys = j.standbys(s)
 	j.countTroubled(s)
 	j.compareWithBefore(s)
@@ -132,20 +135,21 @@ func (j *Judge) compareWithBefore(s *Standing) {
 	}
 	before := s.Record.Before
 	enoughReady := s.Now.Ready >= before.Ready
+	// With as many ready as before, or with a leader, a pod that runs and is not ready stands by.
+	mayStandBy := enoughReady || (s.Now.Ready > 0 && j.led(s))
 	for _, pod := range s.Pods {
 		// A placeholder is there to be without a node when room is short.
 		placeholder := podrules.Expendable(pod) && workload.Unschedulable(pod)
-		if workload.Proved(pod, j.d.Now) || s.ofOwnersRelease(pod) || placeholder {
+		if workload.Proved(pod, j.d.Now) || (s.ofOwnersRelease(pod) && !kube.PodReady(pod)) || placeholder {
 			continue
 		}
 		moved := CreatedSince(pod, s.Record.Began)
 		if moved && j.exposed(pod) && j.mayYetProve(s, pod) {
 			s.onProbation = true
 		}
-		// With as many ready as before, a pod that runs and is not ready stands by for a leader.
-		standsBy := enoughReady && workload.Running(pod, j.d.Now)
+		standsBy := mayStandBy && workload.Running(pod, j.d.Now)
 		newly := moved || workload.ReadinessChanged(pod).After(s.Record.Began)
-		if newly && !standsBy && !workload.Up(pod, j.d.Now) {
+		if newly && !standsBy && !s.ofOwnersRelease(pod) && !workload.Up(pod, j.d.Now) {
 			s.laggards = append(s.laggards, pod)
 		}
 	}
@@ -169,7 +173,7 @@ func (j *Judge) mayYetProve(s *Standing, pod *corev1.Pod) bool {
 // trusted reports whether a pod's revision has been ready somewhere.
 func (s *Standing) trusted(pod *corev1.Pod) bool {
 	revision := workload.Revision(pod)
-	return s.readyRevisions[revision] || (s.Record.Revision != "" && revision == s.Record.Revision)
+	return s.readyRevisions[revision] || (revision != "" && (revision == s.Record.Revision || revision == s.Presumed))
 }
 
 // ofOwnersRelease reports whether a pod belongs to a release that has never been ready. Only
@@ -182,6 +186,11 @@ func (s *Standing) ofOwnersRelease(pod *corev1.Pod) bool {
 func controllerOf(pod *corev1.Pod) facts.Controller {
 	owner := metav1.GetControllerOfNoCopy(pod) // Every pod of a workload has one.
 	return facts.Controller{Namespace: pod.Namespace, Kind: owner.Kind, Name: owner.Name}
+}
+
+// readable reports whether drover's role may read a controller.
+func readable(controller facts.Controller) bool {
+	return controller.Kind == "ReplicaSet" || controller.Kind == "StatefulSet"
 }
 
 func spell(controller facts.Controller) string { return controller.Kind + "/" + controller.Name }
@@ -203,15 +212,15 @@ func (j *Judge) lacksPods(s *Standing) bool {
 	first := facts.Controller{}
 	first.Namespace, _, _ = strings.Cut(string(s.ID), "/")
 	first.Kind, first.Name, _ = strings.Cut(s.Record.Controller, "/")
-	if first.Kind != "ReplicaSet" && first.Kind != "StatefulSet" {
+	if !readable(first) {
 		deleted := counted == 0 && j.d.Since(s.Record.Permitted) > j.Timeout()
 		return !deleted && !j.d.State.Resumed.After(s.Record.Permitted)
 	}
 	have[first] += 0
 	lacks := false
 	for _, controller := range sortedControllers(have) {
-		wanted, known := j.d.Read.Replicas(controller)
-		lacks = lacks || !known || have[controller] < wanted
+		replicas, known := j.d.Read.Replicas(controller)
+		lacks = lacks || !known || have[controller] < replicas.Wanted
 	}
 	return lacks
 }

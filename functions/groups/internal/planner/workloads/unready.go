@@ -1,7 +1,6 @@
 package workloads
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -34,8 +33,13 @@ func (j *Judge) unreadyTooLong(pod *corev1.Pod) bool {
 }
 
 // several reports whether more than one of a workload's pods has been seen ready at once.
-// If not, its pods may be ready only while they lead.
 func (s *Standing) several() bool { return s.Record.Several || s.Now.Ready > 1 }
+
+// led reports whether a workload's pods seem to be ready only while they lead.
+func (j *Judge) led(s *Standing) bool {
+	idleWithoutChange := func(pod *corev1.Pod) bool { return j.idle(pod) && !j.exposed(pod) }
+	return !s.several() && (s.Record.Led || slices.ContainsFunc(s.Pods, idleWithoutChange))
+}
 
 // HasStandbys reports whether some of a workload's pods may be meant to run without being ready.
 func (s *Standing) HasStandbys() bool { return s.standbys > 0 }
@@ -43,7 +47,7 @@ func (s *Standing) HasStandbys() bool { return s.standbys > 0 }
 // standbys returns how many. Once pods have moved it goes by the record, since a pod that hangs looks the same.
 func (j *Judge) standbys(s *Standing) int {
 	switch {
-	case !s.several():
+	case j.led(s):
 		return max(s.Now.Pods-1, 0)
 	case s.Record.ID == "":
 		return j.longIdle(s)
@@ -83,64 +87,74 @@ func (j *Judge) failsByItself(s *Standing, pod *corev1.Pod) bool {
 	if j.NodeOf(pod) == nil || j.exposed(pod) || j.nodeIsDown(pod) {
 		return false
 	}
-	// A pod with no readiness probe is ready between its crashes.
-	crashing := workload.Restarts(pod) > 0 && !workload.Running(pod, j.d.Now)
-	return crashing || j.lost(s, pod)
+	return workload.Shaky(pod, j.d.Now) || j.lost(s, pod)
 }
 
 // aTenth reports whether some pods are enough to speak for all. A large workload always has a straggler.
 func aTenth(some, all int) bool { return some > 0 && some*10 >= all }
 
-// ailing reports whether a tenth of a workload's pods on nodes with the change are unready,
-// match, and have nothing to excuse them.
+// ailing reports whether a tenth of a workload's pods on nodes with the change match, and
+// have nothing to excuse them.
 func (j *Judge) ailing(s *Standing, matches func(*corev1.Pod) bool) bool {
 	if j.excused(s) {
 		return false
 	}
-	unready, all := 0, 0
+	some, all := 0, 0
 	for _, pod := range s.Pods {
 		if !j.exposed(pod) {
 			continue
 		}
 		all++
-		if !kube.PodReady(pod) && workload.Judged(pod) && s.trusted(pod) && !j.standsBy(s, pod) && !j.unreadyTooLong(pod) && matches(pod) {
-			unready++
+		if matches(pod) && workload.Judged(pod) && s.trusted(pod) && !j.standsBy(s, pod) && !j.unreadyTooLong(pod) {
+			some++
 		}
 	}
-	return unready > s.Record.Unwell && aTenth(unready, all)
+	return some > s.Record.Unwell && aTenth(some, all)
 }
 
-// lapsing reports whether pods that were ready on nodes with the change have ceased to be.
+// lapsing reports whether pods that were ready on nodes with the change have ceased to be, or
+// have crashed. Those that keep crashing are Failing.
 func (j *Judge) lapsing(s *Standing) bool {
 	if s.lapsing == nil {
-		lapsed := func(pod *corev1.Pod) bool { return workload.Lapsed(pod, j.d.Now) }
-		s.lapsing = new(s.idle > 0 && j.ailing(s, lapsed))
+		lapsed := func(pod *corev1.Pod) bool {
+			return workload.Lapsed(pod, j.d.Now) || (workload.Shaky(pod, j.d.Now) && workload.Restarts(pod) <= mostRestartsAsked)
+		}
+		s.lapsing = new(j.ailing(s, lapsed))
 	}
 	return *s.lapsing
 }
 
-// Undecided returns a workload whose pods on the group's new nodes have been unready for at
+// Undecided returns a workload whose pods on the group's new nodes have been in trouble for at
 // least so long, though not yet for long enough to be failing. It may return "".
 func (j *Judge) Undecided(atLeast time.Duration) workload.ID {
-	since := func(pod *corev1.Pod) bool {
-		return j.OnNewNode(pod) && j.d.Since(workload.ReadinessChanged(pod)) >= atLeast
+	inTrouble := func(pod *corev1.Pod) bool {
+		unready := !kube.PodReady(pod) && j.d.Since(workload.ReadinessChanged(pod)) >= atLeast
+		shaky := workload.Shaky(pod, j.d.Now) && j.d.Since(pod.CreationTimestamp.Time) >= atLeast
+		// One that has restarted so often has had its experiment, or can have none.
+		return j.OnNewNode(pod) && (unready || shaky) && workload.Restarts(pod) <= mostRestartsAsked
 	}
-	for _, id := range j.unreadyOnNewNodes() {
-		if j.ailing(j.Standing(id), since) {
+	for _, id := range j.troubled() {
+		if j.ailing(j.Standing(id), inTrouble) {
 			return id
 		}
 	}
 	return ""
 }
 
-func (j *Judge) unreadyOnNewNodes() []workload.ID {
-	ids := map[workload.ID]bool{}
+// troubled returns, in order, the workloads that have a pod on a new node which is unready or has crashed.
+func (j *Judge) troubled() []workload.ID {
+	if j.troubledIDs != nil {
+		return j.troubledIDs
+	}
+	j.troubledIDs = []workload.ID{}
 	for node := range j.changed {
 		for _, pod := range j.Census.On(node) {
-			if !kube.PodReady(pod) && workload.Judged(pod) {
-				ids[workload.Of(pod)] = true
+			if (!kube.PodReady(pod) || workload.Shaky(pod, j.d.Now)) && workload.Judged(pod) {
+				j.troubledIDs = append(j.troubledIDs, workload.Of(pod))
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(ids))
+	slices.Sort(j.troubledIDs)
+	j.troubledIDs = slices.Compact(j.troubledIDs)
+	return j.troubledIDs
 }
