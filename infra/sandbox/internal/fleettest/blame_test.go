@@ -1,138 +1,181 @@
 package fleettest_test
 
 import (
-	"context"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
-	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
-	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
-	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
-	"github.com/nodedrover/drover/shared/kube/drain"
-	"github.com/nodedrover/drover/shared/platform/names"
-	"github.com/nodedrover/drover/shared/platform/state"
-	"github.com/nodedrover/drover/shared/records/groupstate"
+	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/records/intent"
 )
 
-func (w world) recordOf(nodeGroup string) groupstate.State {
-	w.t.Helper()
-	r, err := groupstate.States.Get(context.Background(), w.State(), w.Group(nodeGroup).Name)
-	w.must(err)
-	return r.Value
+// These tests are about failures that are easy to miss, or to blame on the wrong thing.
+
+func (w world) imageOf(pod *corev1.Pod) string {
+	if pod.Spec.NodeName == "" {
+		return ""
+	}
+	return w.Instances.Get(w.Kube.Place(pod.Spec.NodeName).Instance).Image
 }
 
-// awaitGroupOn waits until one group runs nothing but the image, and has no work left.
-func (w world) awaitGroupOn(nodeGroup, image string) {
-	w.t.Helper()
-	g := w.Group(nodeGroup)
-	w.await(4*time.Hour, nodeGroup+" to run "+image, func() bool {
-		other := slices.ContainsFunc(g.Members(), func(m *autoscaling.Member) bool { return m.Image != image })
-		return !other && g.Steady() && w.recordOf(nodeGroup).Run == nil
+func (w world) protect(m *autoscaling.Member) {
+	w.Kube.EditNode(m.NodeName(), func(n *corev1.Node) {
+		metav1.SetMetaDataAnnotation(&n.ObjectMeta, podrules.DoNotDisruptAnnotation, "true")
 	})
 }
 
-func TestAnInstanceThatWasTakenIsNoFailedJoin(t *testing.T) {
-	for name, take := range map[string]func(world, *ec2instances.Instance){
-		"by EC2":           func(w world, i *ec2instances.Instance) { w.Instances.Reclaim(i) },
-		"by a stop":        func(w world, i *ec2instances.Instance) { w.Instances.Stop(i, journal.Outsider, "the test") },
-		"by a termination": func(w world, i *ec2instances.Instance) { w.Instances.Terminate(i, journal.Outsider, "the test") },
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := start(t, web())
-			w.Instances.BootTime = 3 * time.Minute
-			m := w.grow()
-			w.await(time.Minute, "the launch hook", func() bool { return m.Phase == asg.LifecycleStatePendingWait })
-			take(w, m.Instance)
-			w.awaitHook(20*time.Minute, m, names.LaunchHook)
-			w.settle()
-			failed, err := drain.FailedJoins.Values(context.Background(), w.State())
-			w.must(err)
-			w.want(len(failed) == 0, "got the failed joins %+v", failed)
-		})
+func (w world) unprotect(m *autoscaling.Member) {
+	w.Kube.EditNode(m.NodeName(), func(n *corev1.Node) { delete(n.Annotations, podrules.DoNotDisruptAnnotation) })
+}
+
+// crashOne makes one pod on an image crash for a reason of its own. A fresh pod is well anywhere.
+func (w world) crashOne(app, image string) {
+	w.t.Helper()
+	for _, pod := range w.Kube.PodsOf("default", app) {
+		if w.imageOf(pod) == image {
+			w.Kube.BreakPod("default", pod.Name, crash)
+			return
+		}
 	}
+	w.t.Fatalf("no pod of %s is on %s", app, image)
 }
 
-func TestOneGroupsRollbackLeavesTheOthersOnTheImage(t *testing.T) {
-	w := start(t, group("api", quick), web(quick))
-	old := w.first().Image
-	image := w.release(false)
-	w.awaitImage(image)
-	w.awaitGroupOn("api", image)
-	w.awaitGroupOn("web", image)
-	nodes := w.Group("web").Members()
-
-	w.ask(intent.Intent{Kind: intent.Rollback, Group: w.Group("api").Name})
-	w.awaitGroupOn("api", old)
-	w.Run(2 * time.Hour)
-	record := w.recordOf("web")
-	w.want(slices.Equal(nodes, w.Group("web").Members()), "web's nodes were replaced")
-	w.want(record.Phase == groupstate.Current && record.Blocker == "", "web is %s, with the blocker %q", record.Phase, record.Blocker)
-	w.want(record.Published[0].ID == image, "web publishes %+v", record.Published)
-	w.want(w.Group("api").Templates()[0].Image == old, "api has taken the image again")
-
-	// A person's entry takes the place of the first.
-	w.quarantineImage(image)
-	w.awaitGroupOn("web", old)
+func TestPodsThatAreKilledEveryFewMinutesRollTheImageBack(t *testing.T) {
+	w := start(t, web(nodesOf(5)))
+	d := w.follow(tenShops)
+	w.rollBackFrom(k8s.Defect{Pods: k8s.Failure{Symptom: k8s.Flap, After: 3 * time.Minute, ExitCode: 137}})
+	d.wantMostDown(2)
 }
 
-func TestAGroupWhoseCanariesAlwaysFailHoldsNoImageBackForLong(t *testing.T) {
-	w := start(t, group("api", quick), web(quick), group("zoo", quick))
-	broken := w.Group("api")
-	old := broken.Templates()[0].Image
-	w.Instances.Boot = func(i *ec2instances.Instance, m *k8s.Machine) { m.NeverReady = i.Tags[names.TagCanary] == broken.Name }
-	failure := func() bool { return w.recordOf("api").Run == nil && len(w.quarantined()) > 0 }
-
-	// api is the first to try this image, so it is held back from the others.
-	w.ask(intent.Intent{Kind: intent.Pause, Group: w.Group("zoo").Name})
-	w.ask(intent.Intent{Kind: intent.Pause, Group: w.Group("web").Name})
+func TestAReleaseThatCrashesLateCondemnsNothing(t *testing.T) {
+	w := start(t, web(nodesOf(8)))
+	w.follow(k8s.Workload{Name: "shop", Replicas: 8, StartTime: time.Minute})
 	image := w.release(false)
-	w.await(time.Hour, "api's canary to fail", failure)
-	w.ask(intent.Intent{Kind: intent.Resume, Group: w.Group("zoo").Name})
+	w.await(2*time.Hour, "four new nodes", func() bool { return w.runs(image) >= 4 })
+	late := k8s.Failure{Symptom: k8s.CrashLater, After: 5 * time.Minute}
+	w.Kube.Release("default", "shop", k8s.Release{Failure: late, MaxSurge: "1", MaxUnavailable: "0"})
 	w.Run(time.Hour)
-	w.want(w.runs(image) == 0, "a group took an image that has only ever failed")
-
-	// web takes the next image before api's canary has failed, and so vouches for it.
-	w.ask(intent.Intent{Kind: intent.Pause, Group: w.Group("zoo").Name})
-	w.ask(intent.Intent{Kind: intent.Resume, Group: w.Group("web").Name})
-	image = w.release(false)
-	w.awaitGroupOn("web", image)
-	w.Run(time.Hour)
-	w.ask(intent.Intent{Kind: intent.Resume, Group: w.Group("zoo").Name})
-	w.awaitGroupOn("zoo", image)
-
-	// From then on, api's failures say nothing about images.
-	image = w.release(false)
-	w.awaitGroupOn("web", image)
-	w.Run(time.Hour)
-	_, condemned := w.quarantined().Image(image)
-	w.want(!condemned && broken.Templates()[0].Image == old, "got %+v, and api launches %s", w.quarantined(), broken.Templates()[0].Image)
+	w.want(len(w.quarantined()) == 0, "got the quarantine %+v", w.quarantined())
 }
 
-func TestAGroupThatIsPartWayHoldsStillAfterAnothersRollback(t *testing.T) {
-	w := start(t, group("api", quick), web("rollout: {bake: 1m, batch: 1}", "size: {min: 0, max: 20, desired: 12}"))
-	old := w.first().Image
+func TestPodsThatFailHoursApartCondemnNothing(t *testing.T) {
+	w := start(t, web(nodesOf(4)))
+	w.follow(tenShops)
+	held := w.first()
+	w.protect(held)
 	image := w.release(false)
-	onImage := func() int {
-		return len(slices.DeleteFunc(w.Group("web").Members(), func(m *autoscaling.Member) bool { return m.Image != image }))
+	w.await(4*time.Hour, "the other nodes to go", func() bool { return w.runs(held.Image) == 1 })
+	w.Kube.OnRemoval(func(r k8s.Removal) {
+		w.want(r.Pod.Spec.NodeName != held.NodeName(), "%s took pod %s off the protected node", r.Caller, r.Pod.Name)
+	})
+	for range 3 {
+		w.crashOne("shop", image)
+		w.Run(2 * time.Hour)
 	}
-	w.await(2*time.Hour, "both groups to be under way", func() bool { return onImage() > 0 && w.Group("api").Templates()[0].Image == image })
-	w.ask(intent.Intent{Kind: intent.Rollback, Group: w.Group("api").Name})
-	w.awaitGroupOn("api", old)
-	w.Run(20 * time.Minute)
-	reached := onImage()
+	w.want(len(w.quarantined()) == 0, "got the quarantine %+v", w.quarantined())
+}
+
+func TestAFailingPodThatFitsNoOldNodeIsNamedUntilAResume(t *testing.T) {
+	w := start(t, web(nodesOf(5)))
+	w.follow(k8s.Workload{Name: "db", Replicas: 5, Apart: corev1.LabelHostname})
+	good := w.first().Image
+	later := w.web().Members()[2:]
+	for _, m := range later {
+		w.protect(m)
+	}
+	image := w.release(false)
+	w.await(4*time.Hour, "two nodes to go", func() bool { return w.runs(good) == len(later) })
+	w.Run(10 * time.Minute)
+	w.crashOne("db", image)
+	w.Run(10 * time.Minute)
+	for _, m := range later {
+		w.unprotect(m)
+	}
+	w.awaitBlocker(10*time.Minute, "of Deployment default/db fails on new node")
+	w.ask(intent.Intent{Kind: intent.Resume})
+	w.awaitFinished(image)
+}
+
+func TestAPodThatHangsOnANewNodeIsNoStandbyForItsOnlySibling(t *testing.T) {
+	w := start(t, web(nodesOf(4)))
+	w.hostOn(w.web().Members()[2:], k8s.Workload{Name: "pair", Replicas: 2, Apart: corev1.LabelHostname})
+	w.hostOn(w.web().Members()[:2], k8s.Workload{Name: "other", Replicas: 4})
+	d := w.follow()
+	image := w.releaseDefective(k8s.Defect{Pods: hang, Workloads: []string{"pair"}})
+	d.awaitEviction()
+	w.want(d.apps["pair"].evicted == 0, "the pair moved first")
+	w.Run(2 * time.Minute)
+	w.Kube.DeletePod("somebody", w.Kube.PodsOf("default", "pair")[0], nil)
+	w.awaitCondemned(2*time.Hour, image)
+	w.Run(10 * time.Minute)
+	d.wantMostDown(1)
+}
+
+func TestAWorkloadThatComesUpFromZeroOnABadImageRollsItBack(t *testing.T) {
+	w := start(t, web(nodesOf(4)))
+	d := w.follow(tenShops, k8s.Workload{Name: "worker", Replicas: 3})
+	w.Kube.Scale("default", "worker", 0)
+	image := w.releaseDefective(k8s.Defect{Pods: crash, Workloads: []string{"worker"}})
+	d.awaitEviction()
+	w.Run(2 * time.Minute)
+	w.Kube.Scale("default", "worker", 3)
+	w.awaitCondemned(time.Hour, image)
+	w.Run(10 * time.Minute)
+	d.wantWhole()
+}
+
+func TestTheNodesOfAnOvertakenImageDoNotExcuseTheNext(t *testing.T) {
+	w := start(t, web(nodesOf(6)))
+	host := w.web().Members()[5]
+	w.host(host, k8s.Workload{Name: "rare", Replicas: 4, CPU: "300m"})
+	d := w.follow(k8s.Workload{Name: "shop", Replicas: 6})
+	w.protect(host)
+	defect := k8s.Defect{Pods: crash, Workloads: []string{"rare"}}
+	w.releaseDefective(defect)
+	w.await(4*time.Hour, "the other nodes to go", func() bool { return w.runs(host.Image) == 1 })
 	w.Run(time.Hour)
-	record := w.recordOf("web")
-	w.want(reached > 0 && reached < 12 && onImage() == reached, "web had %d new nodes, and then %d", reached, onImage())
-	w.want(record.Blocker == "" && strings.Contains(record.Next, "holding still"), "web's next step is %q, and its blocker %q", record.Next, record.Blocker)
-	notices, err := w.State().History(context.Background(), 100, func(e state.Entry) bool { return strings.Contains(e.Message, "holding still") })
-	w.must(err)
-	w.want(len(notices) == 1, "got %d notices of the hold, want one", len(notices))
-	w.ask(intent.Intent{Kind: intent.Roll, Group: w.Group("web").Name})
-	w.awaitGroupOn("web", image)
+	next := w.releaseDefective(defect)
+	w.await(4*time.Hour, "a node of the next image", func() bool { return w.runs(next) > 0 })
+	w.unprotect(host)
+	w.awaitCondemned(4*time.Hour, next)
+	w.Run(time.Hour)
+	d.wantWhole()
+}
+
+func TestAnAcquittalEndsWithItsTrial(t *testing.T) {
+	w := start(t, web(nodesOf(3)))
+	w.follow(k8s.Workload{Name: "solo", Replicas: 1}, tenShops)
+	mend := w.Kube.StartOutage(k8s.Outage{Workloads: []string{"solo"}, Failure: hang})
+	first := w.release(false)
+	w.await(6*time.Hour, "the rollout's end", func() bool { return w.runs(first) == 3 && w.state().Run == nil })
+	w.Run(time.Hour)
+	mend()
+	w.Kube.Release("default", "solo", k8s.Release{})
+	w.Run(10 * time.Minute)
+	w.awaitCondemned(2*time.Hour, w.releaseDefective(k8s.Defect{Pods: crash, Workloads: []string{"solo"}}))
+}
+
+func TestTheNodeThatAPersonReplacesIsAWayBack(t *testing.T) {
+	w := start(t, web(nodesOf(3), "rollout: {mode: promote}"))
+	d := w.follow(k8s.Workload{Name: "big", Replicas: 3, CPU: "1200m"})
+	image := w.releaseDefective(breaksAll)
+	w.await(time.Hour, "the promotion", func() bool { return w.web().Templates()[0].Image == image })
+	w.ask(intent.Intent{Kind: intent.Swap, Instances: []string{w.first().ID}})
+	w.Run(time.Hour)
+	w.want(d.apps["big"].evicted > 0, "no pod was evicted")
+	d.wantMostDown(1)
+}
+
+func TestAPersonMayReplaceANodeOfAPausedRollout(t *testing.T) {
+	w := start(t, web(nodesOf(3)))
+	w.follow(tenShops)
+	w.release(false)
+	m := w.awaitStandby()
+	w.ask(intent.Intent{Kind: intent.Pause})
+	w.ask(intent.Intent{Kind: intent.Swap, Instances: []string{m.ID}})
+	w.await(time.Hour, "the node to go", func() bool { return !m.Alive() })
 }

@@ -39,7 +39,7 @@ func TestPodsThatCeaseToBeReadyMinutesAfterTheirStartRollTheImageBack(t *testing
 		if before == nil || after == nil || after.Labels["app"] != "shop" || k8s.PodReady(before) || !k8s.PodReady(after) {
 			return
 		}
-		if w.Instances.Get(w.Kube.Place(after.Spec.NodeName).Instance).Image != image {
+		if w.imageOf(after) != image {
 			return
 		}
 		w.Sim.After(5*time.Minute, func() {
@@ -191,6 +191,6 @@ func TestPendingPlaceholdersHoldNoNode(t *testing.T) {
 	w.ask(intent.Intent{Kind: intent.Remove, Instances: []string{w.first().ID}})
 	w.Run(time.Hour)
 	w.want(w.web().Desired() == 3, "the node was not removed")
-	w.web().SetDesired(3)
-	w.awaitImage(w.release(false))
+	image := w.release(false)
+	w.await(2*time.Hour, "the rollout", func() bool { return w.runs(image) == 3 && len(w.web().Members()) == 3 })
 }

@@ -9,14 +9,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/sns"
 	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/sandboxtest"
-	"github.com/nodedrover/drover/shared/kube/podrules"
 )
 
 var manyPods = flag.Bool("many-pods", false, "run the tests of large clusters at their full size")
@@ -57,14 +55,12 @@ func TestAnImageThatBreaksOneWorkloadOnTheLastNodesCostsItOnePod(t *testing.T) {
 
 	// Protecting the nodes for a while makes them the last, whatever order drover prefers.
 	for _, m := range last {
-		w.Kube.EditNode(m.NodeName(), func(n *corev1.Node) {
-			metav1.SetMetaDataAnnotation(&n.ObjectMeta, podrules.DoNotDisruptAnnotation, "true")
-		})
+		w.protect(m)
 	}
 	image := w.releaseDefective(k8s.Defect{Pods: crash, Workloads: []string{"rare"}})
 	w.await(6*time.Hour, "the other nodes to go", func() bool { return w.runs(good) == len(last) })
 	for _, m := range last {
-		w.Kube.EditNode(m.NodeName(), func(n *corev1.Node) { delete(n.Annotations, podrules.DoNotDisruptAnnotation) })
+		w.unprotect(m)
 	}
 
 	w.awaitCondemned(time.Hour, image)

@@ -11,6 +11,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/wire"
 	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
+	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 )
 
@@ -90,7 +91,9 @@ func (d *drainStarts) isCovered(drained *autoscaling.Member, notServing []*autos
 	capacity := drained.Group.Ready()
 	for _, m := range notServing {
 		missingAnyway := m.Phase == asg.LifecycleStateInService && m.Launched.Before(d.entered[drained.ID])
-		if m != drained && (missingAnyway || stillWorks(m)) {
+		// A Node says Ready for most of a minute after its instance has died.
+		seemsToServe := m.Phase == asg.LifecycleStateInService && m.Kubelet.Node() != nil && k8s.NodeReady(m.Kubelet.Node())
+		if m != drained && (missingAnyway || seemsToServe || stillWorks(m)) {
 			capacity += m.Weight()
 		}
 	}

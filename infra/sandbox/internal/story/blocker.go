@@ -93,13 +93,21 @@ func (r *run) lacksRoom(pod *corev1.Pod) bool {
 		return false
 	}
 	var moving []*corev1.Pod
-	for _, p := range r.Kube.PodsOn(node.Name) {
-		if p.Namespace == metav1.NamespaceDefault && p.Spec.RestartPolicy != corev1.RestartPolicyNever {
+	vacancies := r.vacanciesBeside(node)
+	for _, object := range r.Kube.List(k8s.Pods, metav1.NamespaceDefault) {
+		p := object.(*corev1.Pod)
+		host := r.Kube.Node(p.Spec.NodeName)
+		switch {
+		case host == nil || p.Spec.RestartPolicy == corev1.RestartPolicyNever:
+		case host.Name == node.Name:
 			moving = append(moving, p)
+		case host.Spec.Unschedulable && len(vacancies) > 0:
+			// The pods of the drains in flight come first, and the scheduler gives them the emptiest node.
+			slices.SortStableFunc(vacancies, func(a, b vacancy) int { return cmp.Compare(b.milliCPU, a.milliCPU) })
+			vacancies[0].milliCPU -= milliCPU(p)
 		}
 	}
 	slices.SortStableFunc(moving, func(a, b *corev1.Pod) int { return cmp.Compare(milliCPU(b), milliCPU(a)) })
-	vacancies := r.vacanciesBeside(node)
 	for _, p := range moving {
 		i := slices.IndexFunc(vacancies, func(v vacancy) bool {
 			reachesVolume := len(p.Spec.Volumes) == 0 || v.zone == node.Labels[corev1.LabelTopologyZone]

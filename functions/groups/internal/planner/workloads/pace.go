@@ -29,7 +29,7 @@ func (j *Judge) leeway(s *Standing, budgeted, needsProof bool) int {
 		return -s.Leaving
 	}
 	if needsProof && s.ProvedOn == 0 {
-		if !s.Back() || j.starting(s) > 0 || j.inDoubt(s) {
+		if !s.Back() || j.starting(s) > 0 || j.inDoubt(s) || j.aboutToProve(s) {
 			return -s.Leaving
 		}
 		return 1 - s.Leaving
@@ -79,6 +79,14 @@ func (j *Judge) inDoubt(s *Standing) bool {
 		restarts := workload.Restarts(pod)
 		crashed := restarts > 0 && restarts <= mostRestartsAsked && !workload.Running(pod, j.d.Now)
 		return crashed && j.exposed(pod) && s.trusted(pod) && !j.unreadyTooLong(pod)
+	})
+}
+
+// aboutToProve reports whether a pod that somebody else brought to a node with the change has just become ready there.
+func (j *Judge) aboutToProve(s *Standing) bool {
+	return slices.ContainsFunc(s.Pods, func(pod *corev1.Pod) bool {
+		ready := workload.ReadyFor(pod, j.d.Now)
+		return j.exposed(pod) && ready >= 0 && ready < workload.ProofTime && workload.Restarts(pod) == 0
 	})
 }
 
