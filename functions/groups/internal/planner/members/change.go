@@ -81,17 +81,9 @@ func Untrusted(d *draft.Draft) map[string]bool {
 	}
 	images := NewImages(d.State)
 	for _, peer := range Others(d) {
-		refs := map[asg.Ref]bool{}
-		for _, t := range slices.Concat(peer.State.Live.Templates, peer.State.LastGood.Templates) {
-			refs[t.Ref()] = slices.Contains(images, t.ImageID)
-		}
-		if peer.State.Trial != nil {
-			for _, t := range Change(&peer.State).Templates {
-				refs[t.Ref()] = true
-			}
-		}
+		refs := untrustedRefs(&peer.State, images)
 		for _, member := range peer.Group.Members {
-			if refs[member.Template] || rolledBack(peer, member) {
+			if slices.Contains(refs, member.Template) || rolledBack(peer.State.Run, member) {
 				ids[member.ID] = true
 			}
 		}
@@ -99,8 +91,30 @@ func Untrusted(d *draft.Draft) map[string]bool {
 	return ids
 }
 
-func rolledBack(peer *facts.Peer, member asg.Member) bool {
-	run := peer.State.Run
+// untrustedRefs returns another group's templates that have one of the images, or are on trial.
+// It runs for every pair of groups, so it copies no template.
+func untrustedRefs(state *groupstate.State, images []string) []asg.Ref {
+	var refs []asg.Ref
+	for _, templates := range [][]built.Template{state.Live.Templates, state.LastGood.Templates} {
+		for i := range templates {
+			if slices.Contains(images, templates[i].ImageID) {
+				refs = append(refs, templates[i].Ref())
+			}
+		}
+	}
+	if state.Trial == nil {
+		return refs
+	}
+	tried := Tried(state).Templates
+	for i := range tried {
+		if !slices.Contains(refs, tried[i].Ref()) && !launchspec.Launches(state.LastGood, tried[i].Version) {
+			refs = append(refs, tried[i].Ref())
+		}
+	}
+	return refs
+}
+
+func rolledBack(run *groupstate.Run, member asg.Member) bool {
 	launched := func(t built.Template) bool { return t.Ref() == member.Template }
 	return run != nil && run.IsRollback() && !slices.ContainsFunc(run.Target.Templates, launched)
 }

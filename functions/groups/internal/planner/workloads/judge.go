@@ -13,7 +13,6 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/health"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
-	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -27,10 +26,10 @@ type Judge struct {
 	byName map[string]*corev1.Node
 	// changed has the names of the group's nodes that run the change on trial.
 	changed map[string]bool
-	// untrusted has the instances of every group with a change on trial, and givenUp those
-	// with a change that this group is backing out of.
+	// untrusted names the nodes of every group with a change on trial, and givenUp those with
+	// a change that this group is backing out of.
 	untrusted, givenUp map[string]bool
-	// leaving has the instances of every group that are out of service, or are about to be.
+	// leaving names the nodes of every group that are out of service, or are about to be. It is nil until Open needs it.
 	leaving   map[string]bool
 	standings map[workload.ID]*Standing
 	// troubledIDs is nil until troubled needs it.
@@ -45,16 +44,23 @@ func NewJudge(d *draft.Draft) (*Judge, bool) {
 	if !knowsPods || !knowsNodes || !knowsVolumes {
 		return nil, false
 	}
-	j := &Judge{d: d, Census: all, byName: all.ByName(nodes), changed: map[string]bool{}, standings: map[workload.ID]*Standing{}}
+	j := &Judge{d: d, Census: all, byName: all.ByName(nodes), standings: map[workload.ID]*Standing{}}
 	j.site = census.Site{Nodes: nodes, Volumes: volumes, Open: j.Open}
-	j.untrusted = members.Untrusted(d)
-	j.givenUp = members.GivenUp(d)
-	for id := range members.New(d) {
-		if node := nodes[id]; node != nil {
-			j.changed[node.Name] = true
+	j.changed = j.names(members.New(d))
+	j.untrusted = j.names(members.Untrusted(d))
+	j.givenUp = j.names(members.GivenUp(d))
+	return j, true
+}
+
+// names turns a set of instances into one of their Nodes, which is what each pod is looked up by.
+func (j *Judge) names(instances map[string]bool) map[string]bool {
+	names := make(map[string]bool, len(instances))
+	for id, listed := range instances {
+		if node := j.site.Nodes[id]; listed && node != nil {
+			names[node.Name] = true
 		}
 	}
-	return j, true
+	return names
 }
 
 // NodeOf returns a pod's Node, or nil.
@@ -69,22 +75,20 @@ func (j *Judge) OnNewNode(pod *corev1.Pod) bool { return j.changed[pod.Spec.Node
 // WithoutChange reports whether a pod would show on that node how it does without the change.
 // It does not on another group's node that has the same image, or a change of its own on trial.
 func (j *Judge) WithoutChange(node *corev1.Node) bool {
-	id := kube.InstanceID(node)
-	return !j.untrusted[id] && !j.givenUp[id]
+	return !j.untrusted[node.Name] && !j.givenUp[node.Name]
 }
 
 // exposed reports whether a pod is on a node of any group that has the change.
 func (j *Judge) exposed(pod *corev1.Pod) bool {
-	node := j.NodeOf(pod)
-	return node != nil && !j.WithoutChange(node)
+	return j.untrusted[pod.Spec.NodeName] || j.givenUp[pod.Spec.NodeName]
 }
 
 // Open reports whether a node offers room: it has nothing wrong, and is not on its way out.
 func (j *Judge) Open(node *corev1.Node) bool {
 	if j.leaving == nil {
-		j.leaving = leavingInstances(j.d)
+		j.leaving = j.names(leavingInstances(j.d))
 	}
-	return !j.leaving[kube.InstanceID(node)] && health.ByItself(node).None()
+	return !j.leaving[node.Name] && health.ByItself(node).None()
 }
 
 func leavingInstances(d *draft.Draft) map[string]bool {
