@@ -51,9 +51,9 @@ CONTEXT   := -c 'drover:config=$(subst $(space),$(comma),$(strip $(CONFIG)))' -c
 
 # The packages that decide what happens to a machine.
 DECISIONS ?= $(filter-out %test,$(shell go list ./functions/groups/internal/planner/...)) \
-	$(addprefix ./functions/groups/internal/,action facts) \
+	$(addprefix ./functions/groups/internal/,action census facts) \
 	$(addprefix ./functions/lifecycle/internal/,admission drainstep evict triage) \
-	./functions/scaler/internal/plan $(addprefix ./shared/kube/,drain fit podrules)
+	./functions/scaler/internal/plan $(addprefix ./shared/kube/,drain fit podrules workload)
 
 # Tests must not find the developer's account, by any route.
 OFFLINE := env -u AWS_PROFILE -u AWS_SESSION_TOKEN AWS_EC2_METADATA_DISABLED=true \

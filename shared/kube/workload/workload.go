@@ -13,7 +13,7 @@ import (
 	"github.com/nodedrover/drover/shared/platform/names"
 )
 
-// JudgeAnnotation, when it is "false", keeps a pod's failures from counting against a change.
+// JudgeAnnotation keeps a pod's failures from counting against a change, when it is "false".
 const JudgeAnnotation = names.Prefix + "judge"
 
 // argoRevisionLabel is what Argo Rollouts has in place of a Deployment's pod-template-hash.

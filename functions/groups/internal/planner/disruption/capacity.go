@@ -37,27 +37,7 @@ func CapacityOf(d *draft.Draft) (Capacity, bool) {
 		return Capacity{}, false
 	}
 	c := Capacity{Short: d.Group.Desired, awaiting: map[string]int32{}}
-	// An instance that was sent to Standby does not count, though a read may still show it in service.
-	replaced := map[string]bool{}
-	firstBegan := d.Now
-	for disruption, p := range understood(d) {
-		if !usesStandby(*disruption, p) || disruption.Stage == groupstate.Returning {
-			continue
-		}
-		replaced[disruption.Instance] = true
-		if awaitsReplacement(*disruption, nodes[disruption.Instance]) {
-			member, _ := d.Group.Member(disruption.Instance)
-			c.Awaited += member.Weight
-			c.awaiting[member.ID] = member.Weight
-			if p.shunned {
-				// It takes pods until it is cordoned, and it is being replaced because they should not go there.
-				c.Faulty += member.Weight
-			}
-		}
-		if disruption.Stage == groupstate.Waiting && !disruption.Parked && disruption.Began.Before(firstBegan) {
-			firstBegan = disruption.Began
-		}
-	}
+	replaced, firstBegan := c.countAwaited(d, nodes)
 	isNew := members.New(d)
 	if len(isNew) > 0 {
 		// The census has the pods of all the new nodes, which would otherwise cost a request each.
@@ -89,6 +69,32 @@ func CapacityOf(d *draft.Draft) (Capacity, bool) {
 	}
 	c.Short = max(c.Short, 0)
 	return c, true
+}
+
+// countAwaited returns the instances that were sent to Standby, which a read may still show
+// in service, and when the first of those that wait for a replacement was chosen.
+func (c *Capacity) countAwaited(d *draft.Draft, nodes map[string]*corev1.Node) (replaced map[string]bool, firstBegan time.Time) {
+	replaced = map[string]bool{}
+	firstBegan = d.Now
+	for disruption, p := range understood(d) {
+		if !usesStandby(*disruption, p) || disruption.Stage == groupstate.Returning {
+			continue
+		}
+		replaced[disruption.Instance] = true
+		if awaitsReplacement(*disruption, nodes[disruption.Instance]) {
+			member, _ := d.Group.Member(disruption.Instance)
+			c.Awaited += member.Weight
+			c.awaiting[member.ID] = member.Weight
+			if p.shunned {
+				// It takes pods until it is cordoned, and it is being replaced because they should not go there.
+				c.Faulty += member.Weight
+			}
+		}
+		if disruption.Stage == groupstate.Waiting && !disruption.Parked && disruption.Began.Before(firstBegan) {
+			firstBegan = disruption.Began
+		}
+	}
+	return replaced, firstBegan
 }
 
 func usesStandby(disruption groupstate.Disruption, p policy) bool {

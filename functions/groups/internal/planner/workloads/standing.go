@@ -2,14 +2,10 @@ package workloads
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/podrules"
@@ -140,16 +136,11 @@ func (j *Judge) compareWithBefore(s *Standing) {
 	for _, pod := range s.Pods {
 		// A placeholder is there to be without a node when room is short.
 		placeholder := podrules.Expendable(pod) && workload.Unschedulable(pod)
-		if workload.Proved(pod, j.d.Now) || (s.ofOwnersRelease(pod) && !kube.PodReady(pod)) || placeholder {
+		if workload.Proved(pod, j.d.Now) || placeholder {
 			continue
 		}
-		moved := CreatedSince(pod, s.Record.Began)
-		if moved && j.exposed(pod) && j.mayYetProve(s, pod) {
-			s.onProbation = true
-		}
-		standsBy := mayStandBy && workload.Running(pod, j.d.Now)
-		newly := moved || workload.ReadinessChanged(pod).After(s.Record.Began)
-		if newly && !standsBy && !s.ofOwnersRelease(pod) && !workload.Up(pod, j.d.Now) {
+		s.onProbation = s.onProbation || j.mayYetProve(s, pod)
+		if j.lags(s, pod, mayStandBy) {
 			s.laggards = append(s.laggards, pod)
 		}
 	}
@@ -160,78 +151,24 @@ func (j *Judge) compareWithBefore(s *Standing) {
 	}
 }
 
-// mayYetProve reports whether a pod that has not proved its node's change is on its way to that.
+// lags reports whether a pod is newly unready.
+func (j *Judge) lags(s *Standing, pod *corev1.Pod, mayStandBy bool) bool {
+	newly := CreatedSince(pod, s.Record.Began) || workload.ReadinessChanged(pod).After(s.Record.Began)
+	standsBy := mayStandBy && workload.Running(pod, j.d.Now)
+	return newly && !standsBy && !s.ofOwnersRelease(pod) && !workload.Up(pod, j.d.Now)
+}
+
+// mayYetProve reports whether a pod has moved to a node with the change, and is on its way to proving that.
 func (j *Judge) mayYetProve(s *Standing, pod *corev1.Pod) bool {
+	if !CreatedSince(pod, s.Record.Began) || !j.exposed(pod) || (s.ofOwnersRelease(pod) && !kube.PodReady(pod)) {
+		return false
+	}
 	if j.standsBy(s, pod) {
 		return workload.RunningFor(pod, j.d.Now) < workload.ProofTime
 	}
 	// One that was failing before it moved, and still is, will prove nothing.
 	fails := j.broken(pod) || j.unreadyTooLong(pod) || (workload.Restarts(pod) >= workload.LoopRestarts && !kube.PodReady(pod))
 	return s.Record.Unwell == 0 || !fails
-}
-
-// trusted reports whether a pod's revision has been ready somewhere.
-func (s *Standing) trusted(pod *corev1.Pod) bool {
-	revision := workload.Revision(pod)
-	return s.readyRevisions[revision] || (revision != "" && (revision == s.Record.Revision || revision == s.Presumed))
-}
-
-// ofOwnersRelease reports whether a pod belongs to a release that has never been ready. Only
-// a ReplicaSet's can be set aside like that: it replaces an evicted pod in that pod's own
-// revision, where a StatefulSet may bring it back in the new one.
-func (s *Standing) ofOwnersRelease(pod *corev1.Pod) bool {
-	return !s.trusted(pod) && controllerOf(pod).Kind == "ReplicaSet" && spell(controllerOf(pod)) != s.Record.Controller
-}
-
-func controllerOf(pod *corev1.Pod) facts.Controller {
-	owner := metav1.GetControllerOfNoCopy(pod) // Every pod of a workload has one.
-	return facts.Controller{Namespace: pod.Namespace, Kind: owner.Kind, Name: owner.Name}
-}
-
-// readable reports whether drover's role may read a controller.
-func readable(controller facts.Controller) bool {
-	return controller.Kind == "ReplicaSet" || controller.Kind == "StatefulSet"
-}
-
-func spell(controller facts.Controller) string { return controller.Kind + "/" + controller.Name }
-
-// lacksPods tells a pod that has not been made again from one that its owner scaled away.
-// Only a controller knows that, so this is the one question that is not put to the pods.
-func (j *Judge) lacksPods(s *Standing) bool {
-	have := map[facts.Controller]int{}
-	counted := 0
-	for _, pod := range s.Pods {
-		if !s.ofOwnersRelease(pod) {
-			have[controllerOf(pod)]++
-			counted++
-		}
-	}
-	if counted >= s.Record.Before.Pods {
-		return false
-	}
-	first := facts.Controller{}
-	first.Namespace, _, _ = strings.Cut(string(s.ID), "/")
-	first.Kind, first.Name, _ = strings.Cut(s.Record.Controller, "/")
-	if !readable(first) {
-		deleted := counted == 0 && j.d.Since(s.Record.Permitted) > j.Timeout()
-		return !deleted && !j.d.State.Resumed.After(s.Record.Permitted)
-	}
-	have[first] += 0
-	lacks := false
-	for _, controller := range sortedControllers(have) {
-		replicas, known := j.d.Read.Replicas(controller)
-		lacks = lacks || !known || have[controller] < replicas.Wanted
-	}
-	return lacks
-}
-
-func sortedControllers(counts map[facts.Controller]int) []facts.Controller {
-	var controllers []facts.Controller
-	for controller := range counts {
-		controllers = append(controllers, controller)
-	}
-	slices.SortFunc(controllers, func(a, b facts.Controller) int { return strings.Compare(a.Name, b.Name) })
-	return controllers
 }
 
 func (j *Judge) whyStalled(s *Standing) string {
