@@ -192,6 +192,14 @@ func TestSendingPodsBack(t *testing.T) {
 			w.Nodes["i-4"].Spec.Taints = nil
 		}},
 		{Name: "even if it is ready between two crashes", Want: "Move [shop-2]", Given: func(w *world) { w.Ready(fenced(w, time.Second), time.Second) }},
+		{Name: "of pods that may be standbys, only one", Want: "Move [shop-2]", Given: func(w *world) {
+			w.Running(fenced(w, time.Second), time.Hour)
+			w.Running(w.StartPod("shop", "i-4", time.Hour), time.Hour)
+			w.Pods["i-4"][0].CreationTimestamp.Time = w.Ago(time.Hour)
+			record := w.Workloads[plannertest.WorkloadID("shop")]
+			record.Several = false
+			w.Workloads[plannertest.WorkloadID("shop")] = record
+		}},
 		{Name: "the request is not repeated at once", Given: func(w *world) {
 			fenced(w, 9*time.Second)
 			w.Stored.Trial.Experiment.Asked = w.Ago(9 * time.Second)
@@ -429,6 +437,13 @@ func TestWithNoOldNodeLeft(t *testing.T) {
 		{Name: "a workload that also works there does not count", Code: result.OnTrial, Given: func(w *world) {
 			failing(w, time.Hour, "shop")
 			w.Deploy("shop", "i-4")
+		}},
+		{Name: "nor do pods that may stand by for a leader elsewhere", Code: result.OnTrial, Given: func(w *world) {
+			failing(w, time.Hour)
+			w.Running(w.StartPod("vault", "i-4", time.Hour), time.Hour)
+			w.AddNode("i-api")
+			w.Nodes["i-api"].Spec.Unschedulable = true
+			w.Deploy("vault", "i-api")
 		}},
 		{Name: "a resume accepts it", Code: result.OnTrial, Given: func(w *world) {
 			failing(w, time.Hour, "shop")

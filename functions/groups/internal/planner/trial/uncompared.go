@@ -16,7 +16,7 @@ import (
 // an outage, so it takes several and a long time to blame the change.
 func (w *watch) withoutComparison(uncompared []*workloads.Standing) (string, result.Result) {
 	uncompared = slices.DeleteFunc(uncompared, func(s *workloads.Standing) bool {
-		return s.ProvedOn > 0 || w.judge.Unaccepted(s) == nil
+		return s.ProvedOn > 0 || w.judge.MayBeLed(s, s.Failing) || w.judge.Unaccepted(s) == nil
 	})
 	// A workload that is only presumed to have worked may have been failing all along.
 	known := slices.DeleteFunc(slices.Clone(uncompared), func(s *workloads.Standing) bool { return s.Presumed != "" })

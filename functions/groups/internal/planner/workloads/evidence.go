@@ -45,7 +45,17 @@ func (j *Judge) failing(s *Standing) []*corev1.Pod {
 	if len(failing) <= s.Record.Unwell {
 		return nil
 	}
+	// Standbys may keep a quorum, so one of them shows whether that is what they are.
+	if j.MayBeLed(s, failing) {
+		return failing[:1]
+	}
 	return failing
+}
+
+// MayBeLed reports whether unready pods could be standbys that drover has never seen on an old node.
+func (j *Judge) MayBeLed(s *Standing, pods []*corev1.Pod) bool {
+	notIdle := func(pod *corev1.Pod) bool { return !j.idle(pod) }
+	return !s.several() && s.Now.Ready == 1 && !slices.ContainsFunc(pods, notIdle)
 }
 
 // excused reports whether a workload is known to have a fault of its own.
