@@ -21,6 +21,8 @@ type Workload struct {
 	Began  time.Time `json:"began"`
 	// Permitted is when one of its pods was last allowed to leave.
 	Permitted time.Time `json:"permitted"`
+	// Alone is set if that pod was to try a change, so that other groups wait for it.
+	Alone bool `json:"alone,omitzero"`
 	// Back is set once it has been seen to be back. The next move counts its pods again.
 	Back bool `json:"back,omitzero"`
 	// Several is set once more than one of its pods has been ready at a time. Standbys is then

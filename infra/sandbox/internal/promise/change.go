@@ -17,14 +17,16 @@ type change struct {
 	at time.Time
 	// images are those that it brought. There are none if it changed only something else.
 	images []string
+	// inGroup is for the group's own instances, which get the rest of a change without its images too.
+	inGroup func(*ec2instances.Instance) bool
 }
 
 // isOn reports whether an instance, of whichever group, has the change.
 func (c *change) isOn(i *ec2instances.Instance) bool {
-	if len(c.images) > 0 {
+	if len(c.images) > 0 && !c.inGroup(i) {
 		return slices.Contains(c.images, i.Image)
 	}
-	return i.Launched.After(c.at)
+	return i.Launched.After(c.at) || slices.Contains(c.images, i.Image)
 }
 
 // changeBehind returns the change for which a pod was removed, or nil if its node is
@@ -34,8 +36,12 @@ func changeBehind(w *world.World, r *removal) *change {
 	if !replacing {
 		return nil
 	}
-	c := latestChange(w.Journal, r.Group)
-	if c == nil || c.isOn(w.Instances.Get(r.Instance)) {
+	c := latestChange(w.Journal, r.Group, w.Instances.Get(r.Instance).Launched)
+	if c == nil {
+		return nil
+	}
+	c.inGroup = func(i *ec2instances.Instance) bool { return w.Instances.Place(i).Group == r.Group }
+	if c.isOn(w.Instances.Get(r.Instance)) {
 		return nil
 	}
 	return c
@@ -48,7 +54,7 @@ func terminatesFirst(w *world.World, group string) bool {
 
 // latestChange returns the change that a group launches. It returns nil if the group
 // launches its first templates or its owner's, or has been rolled back.
-func latestChange(j *journal.Journal, group string) *change {
+func latestChange(j *journal.Journal, group string, drainedLaunched time.Time) *change {
 	var latest *change
 	var earlier []journal.Template
 	for _, step := range j.TemplateChanges {
@@ -62,6 +68,8 @@ func latestChange(j *journal.Journal, group string) *change {
 		switch {
 		case !step.ByDrover() || len(step.From) == 0 || len(untried) == 0 || backToImages:
 			latest = nil
+		case len(newImages) == 0 && latest != nil && drainedLaunched.Before(latest.at):
+			// It overtook a rollout, and may differ from that only in labels, so that rollout's nodes have it.
 		case len(newImages) > 0 || hadCanary:
 			latest = &change{at: step.At, images: newImages}
 		}

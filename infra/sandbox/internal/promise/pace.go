@@ -236,7 +236,7 @@ func (p *pace) moved(t *tally, r *removal) {
 	}
 	if !slices.ContainsFunc(t.moves, (*move).away) {
 		t.before = len(t.ready)
-	} else if !p.world.Kube.Budgeted(r.pod) {
+	} else if !p.world.Kube.Budgeted(r.pod) && !r.Canary {
 		p.checkQuarter(t, r)
 	}
 	t.drop(t.endSpell(r.pod, r.At))

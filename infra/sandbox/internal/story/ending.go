@@ -92,7 +92,7 @@ func (r *run) settle() bool {
 
 func (r *run) busy(g *group, s groupstate.State) bool {
 	switch {
-	case len(s.Disruptions) > 0 || s.Unwind != nil || s.MovedPods:
+	case len(s.Disruptions) > 0 || s.Unwind != nil || (s.MovedPods && s.Trial == nil && s.Run == nil):
 		return true
 	case s.Phase == groupstate.Halted:
 		// A rollback with nothing to go back to waits for the next image.
@@ -116,8 +116,8 @@ func (r *run) rightlyBlocked(g *group, s groupstate.State) bool {
 		return slices.ContainsFunc(r.podsNamed(s.Blocker), r.lacksRoom)
 	case strings.Contains(s.Blocker, "grow the group to two"):
 		return r.manifestOf(g).LoadBalanced && g.Desired() < 2
-	case strings.Contains(s.Blocker, "disruption budget"):
-		// Pods that have no room use up their budget.
+	case strings.Contains(s.Blocker, "disruption budget"), strings.HasSuffix(s.Blocker, "has no node"):
+		// Pods that have no room use up their budget, and keep their workload from being back.
 		canGrow := r.manifestOf(g).Autoscale && g.Desired() < g.max
 		return r.podsPending() && !canGrow
 	}

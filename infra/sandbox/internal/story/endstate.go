@@ -58,7 +58,7 @@ func (r *run) keptSurplus(g *group, excess int) bool {
 		return c.Group == g.Name && c.ByDrover() && !c.On && c.State == string(asg.LifecycleStateInService)
 	})
 	heldOrReleased := slices.ContainsFunc([]Action{"do-not-disrupt", "start-job", "reinstall", "leave-group-out"}, r.plan.Has)
-	shortOfRoom := r.plan.Volumes || r.plan.Has("scale-jobs") || r.plan.Has("scale-shop")
+	shortOfRoom := r.plan.Volumes || r.plan.Has("scale-jobs") || r.plan.Has("scale-shop") || g.Desired() == excess
 	return drainGivenUp || heldOrReleased || shortOfRoom || slices.Contains(g.scaledTo, g.Desired())
 }
 

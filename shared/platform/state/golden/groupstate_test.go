@@ -168,7 +168,7 @@ func TestAWorkloadsRecordKeepsItsMeaning(t *testing.T) {
 	}
 	want := groupstate.Workload{
 		ID: "default/Deployment/shop", Group: "prod-web", Before: groupstate.Headcount{Pods: 4, Running: 3, Ready: 2},
-		Began: minute(1), Permitted: minute(2), Back: true, Several: true, Led: true, Standbys: 1, Unwell: 2, Revision: "5d4f", Controller: "ReplicaSet/shop-5d4f", Retried: "uid-1",
+		Began: minute(1), Permitted: minute(2), Back: true, Alone: true, Several: true, Led: true, Standbys: 1, Unwell: 2, Revision: "5d4f", Controller: "ReplicaSet/shop-5d4f", Retried: "uid-1",
 		Failure: failure, Strike: failure, Acquittals: 1, Misses: 2, Proved: minute(1),
 	}
 	want.Failure.Verdict = groupstate.FailedThereToo

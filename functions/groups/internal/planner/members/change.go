@@ -70,8 +70,10 @@ func running(d *draft.Draft, change groupstate.LaunchSpec) map[string]bool {
 // how it does without the change: they have the same image, or a change of their own on trial or in a rollback.
 func Untrusted(d *draft.Draft) map[string]bool {
 	ids := New(d)
-	// Nodes of an earlier change that was overtaken were never shown to be good.
-	if len(ids) > 0 {
+	if d.State.Trial == nil && swapsOutdated(d) {
+		ids = running(d, d.State.Live)
+	} else if len(ids) > 0 {
+		// Nodes of an earlier change that was overtaken were never shown to be good.
 		good := running(d, d.State.LastGood)
 		for _, member := range d.Group.Members {
 			if len(good) > 0 && !good[member.ID] {
@@ -89,6 +91,18 @@ func Untrusted(d *draft.Draft) map[string]bool {
 		}
 	}
 	return ids
+}
+
+// swapsOutdated reports whether a person is replacing a node with one of other templates. Its
+// pods may never have run on those, though their trial is over or was called off.
+func swapsOutdated(d *draft.Draft) bool {
+	return d.Group != nil && slices.ContainsFunc(d.State.Disruptions, func(disruption groupstate.Disruption) bool {
+		if disruption.Reason != groupstate.Swapped {
+			return false
+		}
+		member, listed := d.Group.Member(disruption.Instance)
+		return listed && !Runs(d, member, d.State.Live)
+	})
 }
 
 // untrustedRefs returns another group's templates that have one of the images, or are on trial.

@@ -34,6 +34,9 @@ func (j *Judge) leeway(s *Standing, budgeted, needsProof bool) int {
 		}
 		return 1 - s.Leaving
 	}
+	if s.Record.Alone && s.Record.Group != j.d.Name && (s.Leaving > 0 || !s.Back()) {
+		return -s.Leaving // One of its pods is trying another group's change.
+	}
 	if budgeted {
 		return unlimited
 	}
@@ -98,6 +101,7 @@ func (j *Judge) MayMoveOne(s *Standing) bool {
 // NoteMove records that a pod may leave. If its workload is whole, it is counted afresh.
 func (j *Judge) NoteMove(s *Standing, pod *corev1.Pod) {
 	record := s.Record
+	record.Alone = j.SomeOnTrial() && s.ProvedOn == 0
 	if s.Back() {
 		record.Began = j.d.Now
 		record.Unwell = min(record.Unwell, j.unproved(s))

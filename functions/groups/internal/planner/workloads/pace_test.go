@@ -190,6 +190,13 @@ func TestThreeQuartersStayReady(t *testing.T) {
 			w.SetDrain("i-2", drain.Status{Phase: drain.Draining, Order: drain.Order{Paced: true}})
 			w.Deploy("shop", times(8, "i-2")...)
 		}},
+		{Name: "nor does a proof here let pods follow one that tries another group's change", Given: func(w *world) {
+			proved(w, 5, 6)
+			w.Moved("shop", 13, time.Minute, func(r *groupstate.Workload) {
+				r.Group = "prod-api"
+				r.Alone = true
+			})
+		}},
 		{Name: "a permit is renewed before it expires", Want: "Permit shop-1", Given: func(w *world) { w.Permit(75*time.Second, proved(w, 2, 0)[0]) }},
 		{Name: "and withdrawn when other pods have gone down", Want: "Permit (shop-1)", Given: func(w *world) {
 			w.Permit(time.Minute, proved(w, 1, 0)[0])

@@ -177,8 +177,7 @@ func (j *Judge) whyStalled(s *Standing) string {
 		// A pod with no readiness probe is ready between its crashes.
 		keepsRestarting := CreatedSince(pod, s.Record.Began) && workload.Restarts(pod) >= workload.LoopRestarts
 		if !s.Whole && (keepsRestarting || workload.CrashLooping(pod, j.d.Now) || j.unreadyTooLong(pod)) {
-			// The symptom is left out, since a blocker that changes with each restart is logged each time.
-			return prefix + "pod " + Name(pod) + " is not ready"
+			return prefix + "pod " + Name(pod) + lack(pod)
 		}
 	}
 	if !j.overdue(s) {
@@ -189,6 +188,14 @@ func (j *Judge) whyStalled(s *Standing) string {
 	}
 	// Its readiness comes and goes, or the pod is made again and again.
 	return prefix + "no new pod of it stays ready"
+}
+
+// lack leaves the symptom out, since a blocker that changes with each restart is logged each time.
+func lack(pod *corev1.Pod) string {
+	if pod.Spec.NodeName == "" {
+		return " has no node"
+	}
+	return " is not ready"
 }
 
 // overdue reports whether the last pod to move has had the time to start and to prove a change.
