@@ -43,8 +43,9 @@ func TestEachMissingFactIsAskedForOnce(t *testing.T) {
 		r.Nodes()
 		r.Hooks()
 		r.PodsOfEach([]*corev1.Node{node("a"), node("b")})
+		r.Replicas(Controller{Namespace: "default", Kind: "StatefulSet", Name: "db"})
 	}
-	if got, want := fmt.Sprint(r.Needs), "{[nodes hooks] [a b]}"; got != want {
+	if got, want := fmt.Sprint(r.Needs), "{[nodes hooks] [a b] [{default StatefulSet db}]}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
