@@ -102,6 +102,7 @@ func (r *run) begin() {
 		r.watchObstacles()
 	}
 	r.watchOccurrences()
+	r.narratePods()
 	r.Sim.Every(5*time.Second, r.watch)
 }
 
