@@ -8,6 +8,7 @@ package census
 import (
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -22,6 +23,9 @@ import (
 
 // A Census is the cluster's unfinished pods at one time, with their budgets and drover's records of them.
 type Census struct {
+	// Taken is when the listing began. The census may lack any pod that was made since.
+	Taken time.Time
+
 	pods       []*corev1.Pod
 	byNode     map[string][]*corev1.Pod
 	byWorkload map[workload.ID][]*corev1.Pod
@@ -42,9 +46,9 @@ type budget struct {
 }
 
 // New indexes the pods. The records are by workload id.
-func New(pods []*corev1.Pod, budgets []*policyv1.PodDisruptionBudget, records map[string]state.Record[groupstate.Workload]) *Census {
+func New(taken time.Time, pods []*corev1.Pod, budgets []*policyv1.PodDisruptionBudget, records map[string]state.Record[groupstate.Workload]) *Census {
 	c := &Census{
-		pods: pods, byNode: map[string][]*corev1.Pod{}, byWorkload: map[workload.ID][]*corev1.Pod{},
+		Taken: taken, pods: pods, byNode: map[string][]*corev1.Pod{}, byWorkload: map[workload.ID][]*corev1.Pod{},
 		budgets: map[string][]budget{}, records: records, permits: map[string]drain.Permits{}, unstored: map[string]bool{},
 	}
 	for _, pod := range pods {

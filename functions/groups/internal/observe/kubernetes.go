@@ -39,6 +39,7 @@ func (o *Observer) census(ctx context.Context) (*census.Census, error) {
 	var pods []*corev1.Pod
 	var budgets []*policyv1.PodDisruptionBudget
 	var records map[string]state.Record[groupstate.Workload]
+	taken := o.env.Clock.Now()
 	err := clock.Together(o.env.Clock,
 		func() (err error) {
 			pods, err = trim.Unfinished(ctx, o.kube, trim.New().TrimWithHealth)
@@ -56,7 +57,7 @@ func (o *Observer) census(ctx context.Context) (*census.Census, error) {
 	if err != nil {
 		return nil, err
 	}
-	return census.New(pods, budgets, records), nil
+	return census.New(taken, pods, budgets, records), nil
 }
 
 // replicas lists by name, since drover's role may list these kinds but not get them.

@@ -142,7 +142,7 @@ func (w *World) census() *census.Census {
 	for id, record := range w.Workloads {
 		records[string(id)] = state.Record[groupstate.Workload]{ID: string(id), Value: record}
 	}
-	return census.New(pods, w.Budgets, records)
+	return census.New(w.Ago(w.CensusAge), pods, w.Budgets, records)
 }
 
 // evict has the pod's controller make another, which goes to the newest of the nodes that welcome it most.

@@ -73,6 +73,8 @@ type World struct {
 	Refreshing       bool
 	LaunchFailure    asg.Failure
 
+	// CensusAge is how long before the decision the pods were listed.
+	CensusAge time.Duration
 	// Stopped are the group's instances that EC2 has stopped.
 	Stopped []string
 	// Deregistered are the images that can no longer be launched.

@@ -26,6 +26,8 @@ type Judge struct {
 	byName map[string]*corev1.Node
 	// changed has the names of the group's nodes that run the change on trial.
 	changed map[string]bool
+	// hasChange is set once an instance of the group has it, though its Node may have yet to join.
+	hasChange bool
 	// untrusted names the nodes of every group with a change on trial, and givenUp those with
 	// a change that this group is backing out of.
 	untrusted, givenUp map[string]bool
@@ -46,7 +48,9 @@ func NewJudge(d *draft.Draft) (*Judge, bool) {
 	}
 	j := &Judge{d: d, Census: all, byName: all.ByName(nodes), standings: map[workload.ID]*Standing{}}
 	j.site = census.Site{Nodes: nodes, Volumes: volumes, Open: j.Open}
-	j.changed = j.names(members.New(d))
+	isNew := members.New(d)
+	j.changed = j.names(isNew)
+	j.hasChange = len(isNew) > 0
 	j.untrusted = j.names(members.Untrusted(d))
 	j.givenUp = j.names(members.GivenUp(d))
 	return j, true

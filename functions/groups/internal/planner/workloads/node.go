@@ -9,6 +9,7 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/census"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/kube"
+	"github.com/nodedrover/drover/shared/kube/fit"
 	"github.com/nodedrover/drover/shared/kube/workload"
 )
 
@@ -98,11 +99,14 @@ func (j *Judge) AwaitReturn(node *corev1.Node) result.Result {
 	return waiting
 }
 
-// Stranded says which pod has left a node and found no other, or returns "".
+// Stranded says which pod of a workload that has left a node has found no other, or returns "".
+// It leaves out a pod that the node would not take either, as one whose volume is in another zone.
 func (j *Judge) Stranded(node *corev1.Node) string {
 	for _, id := range j.permitsOf(node).Left {
-		if pod := j.stranded(j.Standing(id)); pod != nil {
-			return fmt.Sprintf("the scheduler found no place for pod %s", Name(pod))
+		for _, pod := range j.stranded(j.Standing(id)) {
+			if fit.Objection(census.Unmarked(node), pod, fit.Volumes(pod, j.site.Volumes)) == "" {
+				return fmt.Sprintf("the scheduler found no place for pod %s", Name(pod))
+			}
 		}
 	}
 	return ""

@@ -103,7 +103,8 @@ func (j *Judge) NoteMove(s *Standing, pod *corev1.Pod) {
 	record := s.Record
 	record.Alone = j.SomeOnTrial() && s.ProvedOn == 0
 	if s.Back() {
-		record.Began = j.d.Now
+		// A pod whose permit is being renewed may have gone since the census, and its successor must count as new.
+		record.Began = j.Census.Taken
 		record.Unwell = min(record.Unwell, j.unproved(s))
 		record.Controller = spell(controllerOf(pod))
 	}

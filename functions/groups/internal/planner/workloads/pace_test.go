@@ -1,6 +1,7 @@
 package workloads_test
 
 import (
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -72,6 +73,12 @@ func TestAWorkloadsFirstPodGoesAlone(t *testing.T) {
 			w.Ready(oneMoved(w, "i-api", time.Minute), 10*time.Second)
 			api := &asg.Group{Name: "prod-api", Members: []asg.Member{{ID: "i-api", Template: plannertest.Template(2).Ref()}}}
 			w.Others = []facts.Peer{{Group: api, State: groupstate.State{Live: w.Stored.Live}}}
+		}},
+		{Name: "a pod on a node of an overtaken change is no proof, though the new node has yet to join", Want: "Permit shop-1", Given: func(w *world) {
+			draining(w, 4, 7)
+			w.Member("i-3").Template = plannertest.Template(3).Ref()
+			w.Deploy("shop", "i-3")
+			delete(w.Nodes, "i-4")
 		}},
 		{Name: "a pod that crashes after its workload was back does", Given: func(w *world) {
 			w.Crash(oneMoved(w, "i-4", 3*time.Minute), 1)
@@ -237,7 +244,31 @@ func TestAWorkloadThatIsNotBackHoldsItsNodes(t *testing.T) {
 			oneMoved(w, "", 3*time.Minute)
 			w.Left("i-1", "shop")
 		}},
+		{Name: "unless that would not take it either", Code: result.PodsWait, Given: func(w *world) {
+			oneMoved(w, "", 3*time.Minute).Spec.NodeSelector = map[string]string{corev1.LabelTopologyZone: "elsewhere"}
+			w.Left("i-1", "shop")
+		}},
 	})
+}
+
+func TestAPodThatLeftJustAfterTheCensusIsWaitedFor(t *testing.T) {
+	w := plannertest.New(t, "")
+	first := draining(w, 2, 8)[0]
+	w.Moved("shop", 10, time.Minute)
+	w.Permit(time.Minute, first)
+	w.CensusAge = 5 * time.Second
+	renewal, _ := w.Decide(planner.Decide)
+	maps.Copy(w.Workloads, renewal.Claims.Records)
+
+	// The permit was renewed for a pod that had gone three seconds before.
+	w.Delete(first)
+	w.StartPod("shop", "i-4", 3*time.Second)
+	w.CensusAge = 0
+	next, _ := w.Decide(planner.Decide)
+
+	if len(renewal.Claims.Permits) != 1 || len(next.Claims.Permits) != 0 {
+		t.Errorf("got the permits %+v and then %+v, want a renewal and then none", renewal.Claims.Permits, next.Claims.Permits)
+	}
 }
 
 func TestAnEmptiedNodeIsKept(t *testing.T) {

@@ -89,7 +89,7 @@ func (j *Judge) count(s *Standing) {
 			s.idle++
 		}
 		// A group with no change of its own goes by the other groups' new nodes.
-		triesChange := j.OnNewNode(pod) || (len(j.changed) == 0 && j.exposed(pod))
+		triesChange := j.OnNewNode(pod) || (!j.hasChange && j.exposed(pod))
 		if triesChange && workload.Proved(pod, j.d.Now) {
 			provedOn[pod.Spec.NodeName] = true
 		}
@@ -203,17 +203,18 @@ func (j *Judge) overdue(s *Standing) bool {
 	return s.Leaving == 0 && j.d.Since(s.Record.Permitted) > j.Timeout()+2*workload.ProofTime
 }
 
-// stranded returns a pod that was moved and has found no node, or nil.
-func (j *Judge) stranded(s *Standing) *corev1.Pod {
+// stranded returns the pods that were moved and have found no node.
+func (j *Judge) stranded(s *Standing) []*corev1.Pod {
 	// A node that has been terminated counts in a topology spread for another minute or so.
 	const patience = 2 * time.Minute
 	if s.Whole {
 		return nil
 	}
+	var pods []*corev1.Pod
 	for _, pod := range s.laggards {
 		if workload.Unschedulable(pod) && j.d.Since(pod.CreationTimestamp.Time) > patience {
-			return pod
+			pods = append(pods, pod)
 		}
 	}
-	return nil
+	return pods
 }
