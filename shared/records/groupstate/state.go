@@ -51,6 +51,8 @@ type State struct {
 	// Bounds and Tags are what drover last set, so that it changes only those.
 	Bounds *config.Bounds `json:"bounds,omitzero"`
 	Tags   []string       `json:"tags,omitzero"`
+	// BoundsWritten is when drover last tried to set the manifests' bounds.
+	BoundsWritten time.Time `json:"boundsWritten,omitzero"`
 
 	// Live is what drover last made the group launch, at the time LiveSince. It is
 	// empty while an adopted group is on its owner's templates.

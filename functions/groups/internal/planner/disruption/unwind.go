@@ -42,6 +42,10 @@ func stepUnwind(d *draft.Draft, u *groupstate.Unwind, inStandby []asg.Member) re
 	if r := syncSizes(d, u); r.Stops() {
 		return r
 	}
+	if d.MayLag(d.State.BoundsWritten) {
+		// The maximum that was read may be the one before a deploy's, and must not be taken for the owner's.
+		return result.WaitQuietly(result.ReadLags)
+	}
 	if resizeIsPending(d) {
 		// Two calls that move desired capacity at once could not be told apart afterwards.
 		return result.WaitQuietly(result.ReadLags)
@@ -87,7 +91,7 @@ func anyReturning(d *draft.Draft) bool {
 }
 
 // sortReturning forgets the Returning instances that are back, gives up those that have
-// died, and returns those that are still in Standby.
+// died or have no Node, and returns those that are still in Standby.
 func sortReturning(d *draft.Draft) ([]asg.Member, result.Result) {
 	if !anyReturning(d) {
 		return nil, result.GoOn()
@@ -106,7 +110,9 @@ func sortReturning(d *draft.Draft) ([]asg.Member, result.Result) {
 			continue
 		}
 		dead, known := d.Read.Dead(member.ID)
-		if dead {
+		// One whose Node was deleted would come back as capacity that never serves.
+		nodes, knowsNodes := d.Read.Nodes()
+		if dead || (knowsNodes && nodes[member.ID] == nil) {
 			disruption.Stage = groupstate.Terminating
 		} else if known {
 			inStandby = append(inStandby, member)

@@ -62,6 +62,20 @@ func TestReturningFromStandby(t *testing.T) {
 			replaced(w, "i-1", groupstate.Returning)
 			w.Stopped = []string{"i-1"}
 		}},
+		{Name: "and so is one whose Node was deleted", Want: "i-1 terminating; Terminate i-1", Given: func(w *world) {
+			replaced(w, "i-1", groupstate.Returning)
+			delete(w.Nodes, "i-1")
+		}},
+		{Name: "but Nodes that cannot be read hold none up", Want: "ExitStandby i-1", Given: func(w *world) {
+			replaced(w, "i-1", groupstate.Returning)
+			w.Unreadable = []facts.Need{facts.NeedNodes}
+		}},
+		{Name: "a maximum that a deploy is replacing is not raised", Want: "Update {Min:0 Max:8}", Code: result.ReadLags, Given: func(w *world) {
+			replaced(w, "i-1", groupstate.Returning)
+			w.SetMax(3)
+			w.Spec.Size.Min = 0
+			w.Spec.Size.Max = 8
+		}},
 		{Name: "none returns while that cannot be told", Code: result.LeavingStandby, Given: func(w *world) {
 			replaced(w, "i-1", groupstate.Returning)
 			w.Unreadable = []facts.Need{facts.NeedDisrupted}

@@ -113,6 +113,7 @@ func syncCreatedGroup(d *draft.Draft) {
 	if sizeChanged && d.State.Unwind == nil {
 		update.Min = &size.Min
 		update.Max = &size.Max
+		d.State.BoundsWritten = d.Now
 	}
 	if context := classContext(d); context != nil && *context != aws.ToString(d.Group.ASG.Context) {
 		update.Context = context
