@@ -55,11 +55,14 @@ func whyNotRoll(d *draft.Draft) string {
 	if !d.SelectsImage() {
 		return "the group has no amiSelectorTerms, so drover builds no template for it"
 	}
-	if d.State.Run != nil && d.State.Run.IsRollback() {
-		return "the group is rolling back; `drover abort` stops that"
+	// A rollback that cannot go back gives way to a newer change.
+	if d.State.Run != nil && d.State.Run.IsRollback() && !halted(d) {
+		return rollingBackMessage
 	}
 	return ""
 }
+
+const rollingBackMessage = "the group is rolling back; `drover abort` stops that"
 
 // acceptRoll stores the request, and lifts whatever else a person could have lifted.
 func acceptRoll(d *draft.Draft, request intent.Intent) draft.Answer {
@@ -70,6 +73,9 @@ func acceptRoll(d *draft.Draft, request intent.Intent) draft.Answer {
 	}
 	if quarantined {
 		return draft.Refuse("%s; `drover quarantine remove` lifts that", phrase.Quarantined(entry))
+	}
+	if halted(d) && len(launchspec.Changes(target, d.State.Live)) == 0 {
+		return draft.Refuse(rollingBackMessage)
 	}
 	takeBack(d)
 	d.State.RollRequest = groupstate.RollRequest{SpecID: target.ID(), Image: request.Image, SkipCanary: request.SkipCanary, IgnoreWindows: request.IgnoreWindows}

@@ -94,7 +94,19 @@ func TestRoll(t *testing.T) {
 		})},
 		{Name: "the group has no selector", Adopted: true, Want: "refuse", Given: roll(func(*world) {})},
 		{Name: "it is rolling back", Want: "refuse; i-1 waiting", Given: roll(func(w *world) { rollingBack(w) })},
+		{Name: "unless that is halted, and there is a newer change", Manifest: "rollout: {mode: report}", Want: "accept; " + startsNext, Given: roll(func(w *world) {
+			haltedRollback(w)
+			w.Publish(three)
+		})},
+		{Name: "but not with none", Want: "refuse", Code: result.CannotRestore, Given: roll(haltedRollback)},
 	})
+}
+
+// haltedRollback is from version 2, and finds that the image of version 1 has gone.
+func haltedRollback(w *world) {
+	w.Promote(two)
+	w.Stored.Run = &groupstate.Run{Target: w.Stored.LastGood, Step: groupstate.Restore, RollbackCause: "an alarm"}
+	w.Deregistered = []string{"ami-1"}
 }
 
 func TestAbort(t *testing.T) {
