@@ -58,6 +58,8 @@ type Run struct {
 	// Bake is how long the first new node has served, and Baked is set once that was enough.
 	Bake  Stopwatch `json:"bake,omitzero"`
 	Baked bool      `json:"baked,omitzero"`
+	// Published is set once its images have gone to SSM as proven.
+	Published bool `json:"published,omitzero"`
 	// BatchEnded is since when no node has been on its way out.
 	BatchEnded time.Time `json:"settled,omitzero"`
 	// ShortSince is since when the group has had less Ready capacity than it wants.

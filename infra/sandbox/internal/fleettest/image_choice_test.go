@@ -127,7 +127,7 @@ func TestAQuarantinedImageIsNeverLeftInSSMAsProven(t *testing.T) {
 func TestAProvenImageLeavesSSMWhenItIsQuarantinedAfterItsRollout(t *testing.T) {
 	w := start(t, web(quick))
 	old, image := w.first().Image, w.release(false)
-	w.awaitImage(image)
+	w.awaitFinished(image)
 	w.redeploy(web("rollout: {mode: report}"))
 	w.quarantineImage(image)
 	w.await(5*time.Minute, "the last good image in SSM", func() bool {

@@ -38,11 +38,15 @@ func (w world) rollBackFrom(defect k8s.Defect) (image, reason string) {
 func TestAnImageThatBreaksEveryWorkloadCostsEachOnePod(t *testing.T) {
 	w := start(t, web(nodesOf(100)))
 	d := w.follow(manyApps(50, 8)...)
-	image, _ := w.rollBackFrom(breaksAll)
+	good := w.first().Image
+	w.Sim.Every(time.Second, func() {
+		if proven, _ := w.SSM.Value(provenParameter); proven != "" && proven != good {
+			t.Errorf("the bad image %s is published as proven", proven)
+		}
+	})
+	w.rollBackFrom(breaksAll)
 	d.wantQuickReturns()
 	d.wantMostDown(1)
-	proven, _ := w.SSM.Value(provenParameter)
-	w.want(proven != image, "the image is published as proven")
 }
 
 func TestAnImageThatBreaksOneWorkloadOnTheLastNodesCostsItOnePod(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/image/ami"
 	"github.com/nodedrover/drover/shared/image/quarantine"
 	"github.com/nodedrover/drover/shared/platform/names"
@@ -15,6 +16,27 @@ import (
 )
 
 // This file keeps the SSM parameters that name a group's proven images.
+
+// publishProven publishes the run's images, but for those whose canary was skipped. Other tools
+// launch what the parameters name, so it is called only when the run has no more to find out.
+func publishProven(d *draft.Draft) {
+	skipped := func(t built.Template) bool { return !slices.Contains(d.State.Proven, t.Hash) }
+	publishImages(d, slices.DeleteFunc(slices.Clone(d.State.Run.Target.Templates), skipped))
+	d.State.Run.Published = true
+}
+
+// publishIfOnlyHeldNodesRemain is for a run that a hold or a budget may keep from ever
+// finishing. It waits for the bake time after the last node that could go.
+func publishIfOnlyHeldNodesRemain(d *draft.Draft, replaced result.Result) {
+	run := d.State.Run
+	if run == nil || run.Published || !run.Baked || run.BatchEnded.IsZero() || d.Since(run.BatchEnded) < d.Spec.Rollout.Bake {
+		return
+	}
+	isStuck := func(disruption groupstate.Disruption) bool { return disruption.Stage == groupstate.Stuck }
+	if replaced.Has(result.NodeHeld) || slices.ContainsFunc(d.State.Disruptions, isStuck) {
+		publishProven(d)
+	}
+}
 
 // publishImages queues the templates' images for SSM, one for each platform. The
 // caller has seen that none is quarantined.

@@ -81,8 +81,7 @@ func step(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
 // stepProve keeps a canary going for each new template, until all have passed or one has failed.
 func stepProve(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
 	target := d.State.Run.Target
-	entry, quarantined, knowsQuarantine := inQuarantine(d, target)
-	if quarantined {
+	if entry, quarantined, _ := inQuarantine(d, target); quarantined {
 		end(d, events.RolloutRejected, "rejected: "+phrase.Quarantined(entry))
 		return result.GoOn()
 	}
@@ -91,8 +90,7 @@ func stepProve(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
 		reject(d, failures, current)
 		return r
 	}
-	// Passing publishes the images, which must be known not to be quarantined.
-	if !knowsQuarantine || len(unproven(d, target, current)) > 0 {
+	if len(unproven(d, target, current)) > 0 {
 		return r
 	}
 	pass(d)
@@ -118,11 +116,11 @@ func stepPromote(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
 	case quarantined:
 		end(d, events.RolloutRejected, "rejected: "+phrase.Quarantined(entry))
 		return promoting
-	case mode == config.ModeReport || mode == config.ModeProve:
-		end(d, events.RolloutFinished, "finished: the change is proved, which is as far as the mode goes")
-		return promoting
 	case !knowsQuarantine:
 		return promoting.And(result.Unread())
+	case mode == config.ModeReport || mode == config.ModeProve:
+		finishAtProof(d)
+		return promoting
 	}
 	gates := gate.All(d, gate.NotPaused, gate.ClusterActive, targetSuitsControlPlane, gate.NoInstanceRefresh, gate.AlarmsQuiet, podsSuitTarget)
 	if gates.Stops() {
@@ -186,7 +184,9 @@ func stepReplace(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
 		finishAtPromotion(d)
 		return standing
 	}
-	return standing.And(replaceNodes(d))
+	r := replaceNodes(d)
+	publishIfOnlyHeldNodesRemain(d, r)
+	return standing.And(r)
 }
 
 // stepRestore points the group at its last good templates, if it can still launch them.

@@ -11,7 +11,6 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner/launchspec"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/phrase"
 	"github.com/nodedrover/drover/shared/records/groupstate"
-	"github.com/nodedrover/drover/shared/template/built"
 )
 
 // This file holds every transition of a rollout. No other sets State.Run or its Step.
@@ -23,7 +22,7 @@ import (
 //	  │                                                 Restore ◀┘ beginRollback
 //	  └────── start, when only some nodes are outdated ──────────┘
 //
-// The mode ends a run early: report starts none, prove ends it before promote, and
+// The mode ends a run early: report starts none, prove ends it with finishAtProof, and
 // promote ends it with finishAtPromotion. An abort, a newer target, a quarantine before
 // the promotion, or the owner repointing the group ends it at whatever step it is.
 
@@ -43,11 +42,8 @@ func reject(d *draft.Draft, failures []canary.Failure, current groupstate.Launch
 	end(d, events.RolloutRejected, "rejected: "+failures[len(failures)-1].Message+"; no node was touched")
 }
 
-// pass publishes the images that canaries have proved. A skipped canary publishes nothing.
 func pass(d *draft.Draft) {
 	run := d.State.Run
-	skipped := func(t built.Template) bool { return !slices.Contains(d.State.Proven, t.Hash) }
-	publishImages(d, slices.DeleteFunc(slices.Clone(run.Target.Templates), skipped))
 	run.Step = groupstate.Promote
 	run.Canaries = nil
 }
@@ -70,13 +66,21 @@ func finish(d *draft.Draft) {
 	what := "rollout"
 	if d.State.Run.IsRollback() {
 		what = "rollback"
+	} else {
+		publishProven(d)
 	}
 	d.State.Unconfirmed = false
 	d.State.RollRequest = groupstate.RollRequest{}
 	end(d, events.RolloutFinished, what+" finished: "+phrase.Count(d.State.Run.Replaced, "node")+" replaced")
 }
 
+func finishAtProof(d *draft.Draft) {
+	publishProven(d)
+	end(d, events.RolloutFinished, "finished: the change is proved, which is as far as the mode goes")
+}
+
 func finishAtPromotion(d *draft.Draft) {
+	publishProven(d)
 	d.State.Unconfirmed = false
 	end(d, events.RolloutFinished, "finished: the change is promoted, which is as far as the mode goes")
 }
