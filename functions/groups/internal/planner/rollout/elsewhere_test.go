@@ -48,7 +48,10 @@ func TestAGroupThatHasTheImageIsLeftOnIt(t *testing.T) {
 	}{
 		"all the way":         {"ami-1", func(*world) {}},
 		"part-way":            {"ami-2", func(w *world) { baking(w) }},
-		"on old nodes, alone": {"ami-1", func(w *world) { w.Promote(two) }},
+		"on old nodes, alone": {"ami-1", func(w *world) {
+			w.Promote(two)
+			w.Stored.Proven = nil // Otherwise the end of the run would publish ami-2.
+		}},
 	} {
 		w := plannertest.New(t, reportOnly)
 		c.given(w)

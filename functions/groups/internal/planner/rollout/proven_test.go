@@ -31,6 +31,10 @@ func TestWhenAnImageIsPublishedAsProven(t *testing.T) {
 			}
 		}
 	}
+	unbaked := func(w *world) {
+		w.Stored.Run.Baked = false
+		w.Stored.Run.Replaced = 0
+	}
 	type given = []func(*world)
 	for name, c := range map[string]struct {
 		mode  string
@@ -47,7 +51,7 @@ func TestWhenAnImageIsPublishedAsProven(t *testing.T) {
 		"when only held nodes are left":     {"replace", given{held(10 * time.Minute)}, true},
 		"but not within the bake time":      {"replace", given{held(9 * time.Minute)}, false},
 		"nor while a node is on its way":    {"replace", given{held(time.Hour), leaving(groupstate.Waiting)}, false},
-		"nor before a first node has baked": {"replace", given{held(time.Hour), func(w *world) { w.Stored.Run.Baked = false }}, false},
+		"nor before a first node has baked": {"replace", given{held(time.Hour), unbaked}, false},
 		"and only once":                     {"replace", given{held(time.Hour), func(w *world) { w.Stored.Run.Published = true }}, false},
 		"when only a stuck node is left": {"replace", given{func(w *world) {
 			baked(w).BatchEnded = w.Ago(time.Hour)

@@ -59,7 +59,7 @@ func TestProving(t *testing.T) {
 			proving(w)
 			w.Stored.Proven = []string{two.Hash}
 		}},
-		{Name: "once the quarantine has been read", Given: func(w *world) {
+		{Name: "and promoted once the quarantine has been read", Want: "step promote", Code: result.FactUnread, Given: func(w *world) {
 			proving(w)
 			w.Stored.Proven = []string{two.Hash}
 			w.Unreadable = []facts.Need{facts.NeedQuarantine}
