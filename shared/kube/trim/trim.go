@@ -92,7 +92,7 @@ func (t Trimmer) TrimWithHealth(pod *corev1.Pod) *corev1.Pod {
 func trimStatuses(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
 	kept := make([]corev1.ContainerStatus, len(statuses))
 	for i, s := range statuses {
-		kept[i] = corev1.ContainerStatus{Ready: s.Ready, RestartCount: s.RestartCount, State: s.State, LastTerminationState: s.LastTerminationState}
+		kept[i] = corev1.ContainerStatus{Name: s.Name, Ready: s.Ready, RestartCount: s.RestartCount, State: s.State, LastTerminationState: s.LastTerminationState}
 	}
 	return kept
 }

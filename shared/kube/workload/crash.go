@@ -51,7 +51,7 @@ func relapseOf(pod *corev1.Pod, now time.Time) *corev1.ContainerStateTerminated 
 	if crash := crashOf(pod, now); crash != nil {
 		return crash
 	}
-	if kube.PodReady(pod) || pod.DeletionTimestamp != nil || Restarts(pod) < LoopRestarts || !Shaky(pod, now) {
+	if kube.PodReady(pod) || pod.DeletionTimestamp != nil || !Flapping(pod, now) {
 		return nil
 	}
 	return lastRun(mostRestarted(pod))
@@ -82,10 +82,30 @@ func crashOf(pod *corev1.Pod, now time.Time) *corev1.ContainerStateTerminated {
 // Shaky reports whether a container's last run was short, and it has not outlasted that yet.
 // Unlike a crash loop this includes a pod that serves for minutes between its crashes.
 func Shaky(pod *corev1.Pod, now time.Time) bool {
-	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(container corev1.ContainerStatus) bool {
+	return slices.ContainsFunc(longRunning(pod), func(container corev1.ContainerStatus) bool {
 		last := lastRun(container)
 		return last != nil && length(last) < steadyRun && !outlasted(container, now)
 	})
+}
+
+// Flapping reports whether a pod keeps crashing, though it may be ready at this moment.
+func Flapping(pod *corev1.Pod, now time.Time) bool {
+	return Restarts(pod) >= LoopRestarts && Shaky(pod, now)
+}
+
+// longRunning returns the containers that run for as long as the pod does. Those include
+// its sidecars, which are init containers that are always restarted.
+func longRunning(pod *corev1.Pod) []corev1.ContainerStatus {
+	statuses := slices.Clip(pod.Status.ContainerStatuses)
+	for _, status := range pod.Status.InitContainerStatuses {
+		isSidecar := func(c corev1.Container) bool {
+			return c.Name == status.Name && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+		}
+		if slices.ContainsFunc(pod.Spec.InitContainers, isSidecar) {
+			statuses = append(statuses, status)
+		}
+	}
+	return statuses
 }
 
 // lastRun returns how a container last ended, or nil.
@@ -94,6 +114,10 @@ func lastRun(container corev1.ContainerStatus) *corev1.ContainerStateTerminated 
 }
 
 func length(run *corev1.ContainerStateTerminated) time.Duration {
+	// containerd says that a container which it could not start began in 1970.
+	if run.StartedAt.Unix() <= 0 {
+		return 0
+	}
 	return run.FinishedAt.Sub(run.StartedAt.Time)
 }
 

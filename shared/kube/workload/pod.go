@@ -40,7 +40,7 @@ func RunningFor(pod *corev1.Pod, now time.Time) time.Duration {
 		return -1
 	}
 	started := pod.CreationTimestamp.Time
-	for _, container := range pod.Status.ContainerStatuses {
+	for _, container := range longRunning(pod) {
 		running := container.State.Running
 		if running == nil {
 			return -1

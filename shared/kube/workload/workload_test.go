@@ -1,12 +1,14 @@
 package workload_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/nodedrover/drover/shared/kube/trim"
 	"github.com/nodedrover/drover/shared/kube/workload"
 )
 
@@ -83,7 +85,10 @@ func TestHowAPodIsDoing(t *testing.T) {
 		"in an init container":  {status("False", "11:59:00", "initContainerStatuses: "+crashed("3", "11:59:50", "11:59:55")), doing{looping: true}, loop},
 		"killed by its probe":   {status("False", "11:50:00", "containerStatuses: "+crashed("3", "11:57:00", "11:59:55")), doing{looping: true}, loop},
 		"one after a long run":  {status("False", "11:59:55", "containerStatuses: "+crashed("9", "11:00:00", "11:59:55")), doing{}, "CrashLoopBackOff"},
-		"with no node":          {"{}", doing{}, "Pending, with no node"},
+		"it cannot be started": {
+			status("False", "11:58:00", "containerStatuses: "+strings.Replace(crashed("3", "00:00:00", "11:59:55"), "2026-06-01", "1970-01-01", 1)), doing{looping: true}, loop,
+		},
+		"with no node": {"{}", doing{}, "Pending, with no node"},
 	} {
 		pod := podOf(t, c.pod)
 		if name == "in an init container" {
@@ -95,6 +100,29 @@ func TestHowAPodIsDoing(t *testing.T) {
 		}
 		if c.symptom != "" && workload.Symptom(pod, now) != c.symptom {
 			t.Errorf("%s: got the symptom %q, want %q", name, workload.Symptom(pod, now), c.symptom)
+		}
+	}
+}
+
+func TestASidecarCountsAsAnyContainerDoes(t *testing.T) {
+	// The init container was killed after two minutes, for the third time, and has run for 30 seconds since.
+	const status = `
+status:
+  phase: Running
+  conditions: [{type: Ready, status: 'True', lastTransitionTime: '2026-06-01T11:50:00Z'}]
+  containerStatuses: [{state: {running: {startedAt: '2026-06-01T11:50:00Z'}}}]
+  initContainerStatuses:
+  - name: proxy
+    restartCount: 3
+    state: {running: {startedAt: '2026-06-01T11:59:30Z'}}
+    lastState: {terminated: {exitCode: 137, startedAt: '2026-06-01T11:57:00Z', finishedAt: '2026-06-01T11:59:00Z'}}`
+	for spec, isSidecar := range map[string]bool{
+		"[{name: setup}, {name: proxy, restartPolicy: Always}]": true,
+		"[{name: setup, restartPolicy: Always}, {name: proxy}]": false,
+	} {
+		pod := trim.New().TrimWithHealth(podOf(t, "spec: {initContainers: "+spec+"}"+status))
+		if workload.Flapping(pod, now) != isSidecar || workload.Proved(pod, now) == isSidecar {
+			t.Errorf("%s: got flapping %t and proved %t", spec, workload.Flapping(pod, now), workload.Proved(pod, now))
 		}
 	}
 }

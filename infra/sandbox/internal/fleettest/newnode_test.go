@@ -162,3 +162,15 @@ func TestANodeThatIsNotReadyDoesNotHoldUpAHealthEvent(t *testing.T) {
 	w.Instances.Announce(ec2instances.Maintenance{Instances: []*ec2instances.Instance{members[0].Instance}, In: 14 * 24 * time.Hour})
 	w.await(time.Hour, "the announced instance to go", members[0].Ended)
 }
+
+func TestADaemonSetThatIsReadyBetweenItsCrashesRollsBack(t *testing.T) {
+	w := start(t, class("kubelet: {maxPods: 29}"), web("instanceTypes: [m5.large, m6i.large]"))
+	w.Kube.Deploy(k8s.Workload{Namespace: "kube-system", Name: "logs", Kind: k8s.DaemonSets})
+	w.follow(tenShops)
+	flaps := k8s.Failure{Symptom: k8s.Flap, After: 30 * time.Second}
+	image := w.releaseDefective(k8s.Defect{Pods: flaps, Workloads: []string{"logs"}, InstanceTypes: []string{"m6i.large"}})
+	w.awaitCanary()
+	w.Instances.Shortages = []ec2instances.Shortage{{Type: "m5.large"}}
+	reason := w.awaitCondemned(time.Hour, image)
+	w.want(strings.Contains(reason, "kube-system/logs"), "got the reason %q", reason)
+}

@@ -20,9 +20,10 @@ import (
 var manyPods = flag.Bool("many-pods", false, "run the tests of large clusters at their full size")
 
 var (
-	crash     = k8s.Failure{Symptom: k8s.Crash}
-	breaksAll = k8s.Defect{Pods: crash}
-	tenShops  = k8s.Workload{Name: "shop", Replicas: 10}
+	crash       = k8s.Failure{Symptom: k8s.Crash}
+	cannotStart = k8s.Failure{Symptom: k8s.CannotStart}
+	breaksAll   = k8s.Defect{Pods: crash}
+	tenShops    = k8s.Workload{Name: "shop", Replicas: 10}
 )
 
 // rollBackFrom releases an image with a defect, and waits until it is condemned and gone.
@@ -117,6 +118,7 @@ func TestEveryWayForPodsToFailOnAnImageRollsItBack(t *testing.T) {
 		"ready, then a crash":     {k8s.Failure{Symptom: k8s.Flap}, tenShops},
 		"a crash after 30s":       {k8s.Failure{Symptom: k8s.Flap, After: 30 * time.Second}, tenShops},
 		"never ready":             {k8s.Failure{Symptom: k8s.Hang}, tenShops},
+		"the runtime refuses it":  {cannotStart, k8s.Workload{Name: "shop", Replicas: 10, MaxUnavailable: "1"}},
 		"with a budget":           {crash, k8s.Workload{Name: "shop", Replicas: 10, MaxUnavailable: "25%"}},
 		"with a budget of one":    {crash, k8s.Workload{Name: "shop", Replicas: 10, MaxUnavailable: "1"}},
 		"a single replica":        {crash, k8s.Workload{Name: "shop", Replicas: 1}},
@@ -130,7 +132,7 @@ func TestEveryWayForPodsToFailOnAnImageRollsItBack(t *testing.T) {
 			d := w.follow(c.load)
 			w.rollBackFrom(k8s.Defect{Pods: c.failure})
 			d.wantMostDown(1)
-			if c.failure == crash {
+			if c.failure == crash || c.failure == cannotStart {
 				d.wantQuickReturns()
 			}
 		})

@@ -39,7 +39,7 @@ func (e *Examiner) failingDaemonSet(node *corev1.Node) (fault Fault, known bool)
 		return Fault{}, false
 	}
 	for _, pod := range pods {
-		if kube.DaemonSetOf(pod) == "" || kube.PodReady(pod) || pod.Annotations[workload.JudgeAnnotation] == "false" {
+		if kube.DaemonSetOf(pod) == "" || e.works(pod) || pod.Annotations[workload.JudgeAnnotation] == "false" {
 			continue
 		}
 		fault, known := e.compareDaemon(pod, node)
@@ -48,6 +48,11 @@ func (e *Examiner) failingDaemonSet(node *corev1.Node) (fault Fault, known bool)
 		}
 	}
 	return Fault{}, true
+}
+
+// works leaves out a pod that is ready only between its crashes, as one with no readiness probe is.
+func (e *Examiner) works(pod *corev1.Pod) bool {
+	return kube.PodReady(pod) && !workload.Flapping(pod, e.d.Now)
 }
 
 // compareDaemon excuses a failing pod whose DaemonSet fails without the change too:
@@ -68,7 +73,7 @@ func (e *Examiner) compareDaemon(failing *corev1.Pod, node *corev1.Node) (fault 
 	for _, pod := range slices.Concat(podsOfOld...) {
 		switch {
 		case kube.DaemonSetOf(pod) != daemonSet:
-		case !kube.PodReady(pod):
+		case !e.works(pod):
 			failsToo++
 		default:
 			works = true

@@ -48,6 +48,15 @@ func TestWhatIsWrongWithANewNode(t *testing.T) {
 			}
 		}
 	}
+	flaps := func(ids ...string) func(*world) {
+		return func(w *world) {
+			for _, id := range ids {
+				pod := w.Pods[id][1]
+				w.Crash(pod, 3)
+				pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+			}
+		}
+	}
 	noOldNodes := func(w *world) { w.NotReady("i-1", "i-2", "i-3") }
 	const uninitialized = "node.cloudprovider.kubernetes.io/uninitialized"
 	const hard = corev1.TaintEffectNoSchedule
@@ -89,7 +98,9 @@ func TestWhatIsWrongWithANewNode(t *testing.T) {
 		"in a release of its own": {
 			changes{daemon(true), func(w *world) { w.Pods["i-4"][1].Spec.Containers[0].Image = "v2" }}, health.Fault{Lack: "run DaemonSet default/agent", OwnRelease: true},
 		},
-		"that opts out": {given: changes{daemon(true), func(w *world) { w.Pods["i-4"][1].Annotations[workload.JudgeAnnotation] = "false" }}},
+		"that is ready between its crashes": {changes{daemon(true), flaps("i-4")}, health.Fault{Lack: "run DaemonSet default/agent", Evidence: true}},
+		"as it is on old nodes":             {given: changes{daemon(true), flaps("i-1", "i-2", "i-3", "i-4")}},
+		"that opts out":                     {given: changes{daemon(true), func(w *world) { w.Pods["i-4"][1].Annotations[workload.JudgeAnnotation] = "false" }}},
 
 		"no GPU":                           {changes{offer("nvidia.com/gpu", "i-1", "i-2", "i-3")}, health.Fault{Lack: "offer nvidia.com/gpu", Evidence: true}},
 		"a GPU":                            {given: changes{offer("nvidia.com/gpu", "i-1", "i-2", "i-3", "i-4")}},

@@ -29,7 +29,10 @@ const (
 	workTime  = 5 * time.Minute
 )
 
-const oomExitCode = 137
+const (
+	oomExitCode        = 137
+	startErrorExitCode = 128
+)
 
 // A container is the true state of a pod's first container. The API shows it only
 // while the kubelet works. Any other containers run and are ready.
@@ -126,6 +129,8 @@ func (c *Cluster) plan(p *pod) {
 	crash := func() { c.exit(p, cmp.Or(ct.failure.ExitCode, 1)) }
 	switch ct.failure.Symptom {
 	case Hang:
+	case CannotStart:
+		c.later(p, 0, func() { c.exit(p, startErrorExitCode) })
 	case Crash:
 		c.later(p, cmp.Or(ct.failure.After, crashTime), crash)
 	case Flap:
@@ -166,6 +171,12 @@ func (c *Cluster) exit(p *pod, code int32) {
 	if code == oomExitCode {
 		ended.Reason = "OOMKilled"
 	}
+	ran := ended.FinishedAt.Sub(ended.StartedAt.Time)
+	if ct.failure.Symptom == CannotStart {
+		// This is what containerd reports.
+		ended.Reason = "StartError"
+		ended.StartedAt = metav1.Unix(0, 0)
+	}
 	ct.state = corev1.ContainerState{Terminated: ended}
 	ct.warm = false
 	c.resign(p)
@@ -176,7 +187,7 @@ func (c *Cluster) exit(p *pod, code int32) {
 	case p.object.Spec.RestartPolicy == corev1.RestartPolicyNever:
 		ct.phase = corev1.PodFailed
 	default:
-		if ended.FinishedAt.Sub(ended.StartedAt.Time) > backOffReset {
+		if ran > backOffReset {
 			ct.backOff = 0
 		}
 		c.backOff(p, "CrashLoopBackOff", fmt.Sprintf("back-off %s restarting failed container", ct.backOff))
@@ -216,8 +227,8 @@ func (c *Cluster) strike(p *pod) {
 		return
 	}
 	failure, cause := c.failureOf(p)
-	// A container that runs has its image.
-	if failure.Symptom == "" || failure.Symptom == CannotPull {
+	// A container that runs has its image, and has started.
+	if failure.Symptom == "" || failure.Symptom == CannotPull || failure.Symptom == CannotStart {
 		return
 	}
 	ct.failure = failure

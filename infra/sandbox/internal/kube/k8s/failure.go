@@ -25,6 +25,8 @@ const (
 	CrashLater Symptom = "crash-later"
 	// CannotPull never gets its container image.
 	CannotPull Symptom = "cannot-pull"
+	// CannotStart is refused by the container runtime, as when its runc or one of its hooks is broken.
+	CannotStart Symptom = "cannot-start"
 )
 
 // A Failure says how a pod fails. The zero value is a pod that works.
