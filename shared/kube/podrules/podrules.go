@@ -4,7 +4,11 @@
 package podrules
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
+	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/klog/v2"
 
 	"github.com/nodedrover/drover/shared/kube"
 )
@@ -34,4 +38,16 @@ func Expendable(pod *corev1.Pod) bool { return pod.Spec.Priority != nil && *pod.
 // that is no DaemonSet's serves them as well from another node.
 func Critical(pod *corev1.Pod) bool {
 	return pod.Spec.Priority != nil && *pod.Spec.Priority >= criticalPriority
+}
+
+// CameDespiteCordon reports whether a pod came to its node after a drain began there. The
+// drain leaves such a pod alone, because each eviction would only bring another.
+func CameDespiteCordon(pod *corev1.Pod, drainStart time.Time) bool {
+	created := pod.CreationTimestamp.Time
+	// Creation times are in whole seconds, and a DaemonSet can replace its pod within the drain's first.
+	if kube.DaemonSetOf(pod) != "" && !created.Before(drainStart.Truncate(time.Second)) {
+		return true
+	}
+	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+	return created.After(drainStart) && schedulinghelpers.TolerationsTolerateTaint(klog.Background(), pod.Spec.Tolerations, &cordon, true)
 }

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/platform/state"
@@ -30,6 +31,9 @@ type Census struct {
 	byNode     map[string][]*corev1.Pod
 	byWorkload map[workload.ID][]*corev1.Pod
 	byName     map[string]*corev1.Node
+	// byDaemonSet is nil until OfDaemonSet needs it.
+	byDaemonSet map[string][]*corev1.Pod
+	unsteady    []*corev1.Pod
 	// budgets are by namespace.
 	budgets map[string][]budget
 	records map[string]state.Record[groupstate.Workload]
@@ -55,6 +59,9 @@ func New(taken time.Time, pods []*corev1.Pod, budgets []*policyv1.PodDisruptionB
 		c.byNode[pod.Spec.NodeName] = append(c.byNode[pod.Spec.NodeName], pod)
 		if id := workload.Of(pod); id != "" {
 			c.byWorkload[id] = append(c.byWorkload[id], pod)
+			if !kube.PodReady(pod) || workload.Shaky(pod, taken) {
+				c.unsteady = append(c.unsteady, pod)
+			}
 		}
 	}
 	for _, b := range budgets {
@@ -74,6 +81,22 @@ func (c *Census) On(node string) []*corev1.Pod { return slices.Clip(c.byNode[nod
 
 // Of returns a workload's pods.
 func (c *Census) Of(id workload.ID) []*corev1.Pod { return slices.Clip(c.byWorkload[id]) }
+
+// OfDaemonSet returns the pods of a DaemonSet, which is given as namespace/name.
+func (c *Census) OfDaemonSet(name string) []*corev1.Pod {
+	if c.byDaemonSet == nil {
+		c.byDaemonSet = map[string][]*corev1.Pod{}
+		for _, pod := range c.pods {
+			if set := kube.DaemonSetOf(pod); set != "" {
+				c.byDaemonSet[set] = append(c.byDaemonSet[set], pod)
+			}
+		}
+	}
+	return slices.Clip(c.byDaemonSet[name])
+}
+
+// Unsteady returns the workloads' pods that were not ready, or had lately crashed.
+func (c *Census) Unsteady() []*corev1.Pod { return slices.Clip(c.unsteady) }
 
 // ByName indexes the cluster's Nodes. It does so once, as hundreds of groups may ask.
 func (c *Census) ByName(nodes map[string]*corev1.Node) map[string]*corev1.Node {

@@ -99,6 +99,8 @@ type Controller struct{ Namespace, Kind, Name string }
 type Replicas struct {
 	Wanted  int
 	Created time.Time
+	// Ordered is set for a StatefulSet that makes a pod only while those before it are ready.
+	Ordered bool
 }
 
 // Own holds the facts about one group.

@@ -67,6 +67,7 @@ func (o *Observer) replicas(ctx context.Context, controller facts.Controller) (f
 	if controller.Kind == "StatefulSet" {
 		err := kube.Visit(ctx, o.kube.Apps.StatefulSets(controller.Namespace).List, named, func(set *appsv1.StatefulSet) error {
 			found = facts.Replicas{Wanted: int(ptr.Deref(set.Spec.Replicas, 1)), Created: set.CreationTimestamp.Time}
+			found.Ordered = set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 			return nil
 		})
 		return found, err

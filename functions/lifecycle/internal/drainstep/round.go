@@ -6,8 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/klog/v2"
 
 	"github.com/nodedrover/drover/functions/lifecycle/internal/evict"
 	"github.com/nodedrover/drover/shared/kube"
@@ -68,7 +66,7 @@ func (j *Job) podsRead(seen PodsRead, now time.Time) Effect {
 	status := j.status()
 	j.round.pods = slices.DeleteFunc(slices.Clone(seen.Pods), func(pod *corev1.Pod) bool {
 		spared := status.Spares() && podrules.MustMove(pod) && evict.Spared(pod, now)
-		return isReplacement(pod, status.Since) && !spared
+		return podrules.CameDespiteCordon(pod, status.Since) && !spared
 	})
 	plan := j.decide(now)
 	if seen.Cached && (len(plan.Left) == 0 || plan.Late) {
@@ -76,18 +74,6 @@ func (j *Job) podsRead(seen PodsRead, now time.Time) Effect {
 		return ReadPods{}
 	}
 	return nil
-}
-
-// isReplacement reports whether a pod came to the node in spite of the cordon. The drain
-// leaves such a pod alone, because each eviction would only bring another.
-func isReplacement(pod *corev1.Pod, drainStart time.Time) bool {
-	created := pod.CreationTimestamp.Time
-	// Creation times are in whole seconds, and a DaemonSet can replace its pod within the drain's first.
-	if kube.DaemonSetOf(pod) != "" && !created.Before(drainStart.Truncate(time.Second)) {
-		return true
-	}
-	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
-	return created.After(drainStart) && schedulinghelpers.TolerationsTolerateTaint(klog.Background(), pod.Spec.Tolerations, &cordon, true)
 }
 
 // Empty reports whether the pods that the Job has read in this round leave nothing to wait

@@ -179,3 +179,26 @@ func TestAPersonMayReplaceANodeOfAPausedRollout(t *testing.T) {
 	w.ask(intent.Intent{Kind: intent.Swap, Instances: []string{m.ID}})
 	w.await(time.Hour, "the node to go", func() bool { return !m.Alive() })
 }
+
+func TestAMovedPodThatFailsOnAnotherGroupsNodeRollsItsOwnGroupBack(t *testing.T) {
+	w := start(t, web(nodesOf(2), "rollout: {mode: report}"), group("works", nodesOf(2)))
+	w.host(w.first(), k8s.Workload{Name: "solo"})
+	w.hostOn(w.web().Members()[1:], k8s.Workload{Name: "fill", Replicas: 4})
+	d := w.follow()
+	landedInWorks := false
+	w.Kube.OnPod(func(_, after *corev1.Pod) {
+		if after != nil && w.Kube.CauseOf(after) == k8s.ByImage && w.Kube.Place(after.Spec.NodeName).Group == w.Group("works").Name {
+			landedInWorks = true
+		}
+	})
+	// The image breaks nothing that runs in works, so that group's trial ends well.
+	image := w.releaseDefective(k8s.Defect{Pods: crash, Workloads: []string{"solo"}})
+	w.Run(2 * time.Hour)
+
+	w.ask(intent.Intent{Kind: intent.Roll})
+	w.awaitCondemned(2*time.Hour, image)
+
+	w.want(landedInWorks, "the pod never failed on a node of works, so this shows nothing")
+	d.wantQuickReturns()
+	d.wantWhole()
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/autoscaling"
 	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/shared/kube/drain"
+	"github.com/nodedrover/drover/shared/records/intent"
 )
 
 // orderDrain stands in for the groups function, so that the lifecycle function is tested alone.
@@ -75,4 +76,30 @@ func TestAMoveDeletesACrashLoopPastItsBudgetOnlyOnASuspectNode(t *testing.T) {
 	move()
 	w.want(len(w.Journal.PodDeletions) == 1 && !cordoned(m), "got the deletions %+v", w.Journal.PodDeletions)
 	w.want(strings.Contains(w.events(), "in a crash loop: default/shop-"), "got the events %s", w.events())
+}
+
+func TestAPodThatToleratesTheCordonStallsNoDrain(t *testing.T) {
+	w := start(t, web())
+	m := w.first()
+	w.host(m, k8s.Workload{Name: "dns", Priority: 2_000_000_000})
+	// The binding stands in for a scheduler that picks the emptiest node.
+	w.follow(k8s.Workload{Name: "agent", Replicas: 1, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}, Edit: k8s.On(m.NodeName())})
+	w.ask(intent.Intent{Kind: intent.Swap, Instances: []string{m.ID}})
+	w.await(20*time.Minute, "the node to go", func() bool { return !m.Alive() })
+}
+
+func TestNoPodIsEvictedThatItsStatefulSetWouldNotMakeAgain(t *testing.T) {
+	w := start(t, web())
+	d := w.follow(k8s.Workload{Name: "db", Replicas: 3, Kind: k8s.StatefulSets, Ordered: true, Apart: corev1.LabelHostname})
+	end := w.Kube.StartOutage(k8s.Outage{Workloads: []string{"db"}})
+	w.Kube.BreakPod("default", "db-0", crash)
+	w.Run(30 * time.Minute)
+	image := w.release(false)
+
+	w.awaitBlocker(2*time.Hour, "would not make it again while pod default/db-0 is not ready")
+	w.want(d.apps["db"].evicted == 0, "drover took %d of its ready pods", d.apps["db"].evicted)
+
+	end()
+	w.awaitFinished(image)
+	d.wantMostDown(1)
 }

@@ -39,7 +39,7 @@ func Advance(d *draft.Draft) result.Result {
 	for i := range d.State.Disruptions {
 		disruption := &d.State.Disruptions[i]
 		results[i] = r.advance(disruption)
-		noteObstacle(disruption, results[i])
+		noteObstacle(disruption, results[i], d.Now)
 	}
 	if r.judge != nil {
 		r.judge.NoteReturns()
@@ -53,12 +53,15 @@ func Advance(d *draft.Draft) result.Result {
 }
 
 // noteObstacle stores what the next decision must know of a disruption before it advances it.
-func noteObstacle(disruption *groupstate.Disruption, r result.Result) {
+func noteObstacle(disruption *groupstate.Disruption, r result.Result, now time.Time) {
 	if r.Has(result.FactUnread) || r.Has(result.DrainRetryDue) || r.Has(result.UnknownDisruption) {
 		return
 	}
-	disruption.Parked = r.Has(result.NodeHeld) || r.Has(result.WorkloadNotBack) || r.Has(result.NoPlace)
 	disruption.LacksRoom = r.Has(result.NoRoom)
+	// Room is first looked for within the batch. If none comes, the node must not keep the others waiting for good.
+	const roomPatience = 30 * time.Minute
+	roomWillNotCome := disruption.LacksRoom && now.Sub(disruption.Since) >= roomPatience
+	disruption.Parked = roomWillNotCome || r.Has(result.NodeHeld) || r.Has(result.WorkloadNotBack) || r.Has(result.NoPlace)
 	disruption.Blocker = ""
 }
 

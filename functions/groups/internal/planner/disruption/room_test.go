@@ -1,6 +1,7 @@
 package disruption_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
+	"github.com/nodedrover/drover/functions/groups/internal/planner"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/kube/drain"
@@ -27,6 +29,19 @@ func tiePod(w *world, id, name string) *corev1.Pod {
 // giveRoom lets a node take that many pods besides the one that it has.
 func giveRoom(w *world, id string, pods int64) {
 	w.Nodes[id].Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(1+pods, resource.DecimalSI)}
+}
+
+// daemonFailsOn runs a DaemonSet on four nodes of one type, and has it unready on some for that long.
+func daemonFailsOn(since time.Duration, failing ...string) func(*world) {
+	return func(w *world) {
+		giveRoom(w, "i-3", 2)
+		for _, id := range []string{"i-1", "i-2", "i-3", "i-4"} {
+			w.AddDaemon(id, "agent", true)
+			if slices.Contains(failing, id) {
+				w.Lapse(w.Pods[id][len(w.Pods[id])-1], since)
+			}
+		}
+	}
 }
 
 func TestRoomForPodsWithZonalVolumes(t *testing.T) {
@@ -59,6 +74,9 @@ func TestRoomForPodsWithZonalVolumes(t *testing.T) {
 		{Name: "it is full", Code: result.NoRoom, Given: without(func(w *world) { giveRoom(w, "i-3", 0) })},
 		{Name: "it is not Ready", Code: result.NoPlace, Given: without(func(w *world) { w.NotReady("i-3") })},
 		{Name: "it is cordoned", Code: result.NoPlace, Given: without(func(w *world) { w.Nodes["i-3"].Spec.Unschedulable = true })},
+		{Name: "it alone fails a DaemonSet", Code: result.NoPlace, Given: without(daemonFailsOn(2*time.Minute, "i-3"))},
+		{Name: "but only just", Want: drains, Given: without(daemonFailsOn(time.Minute, "i-3"))},
+		{Name: "or as half of its type do", Want: drains, Given: without(daemonFailsOn(time.Hour, "i-1", "i-3"))},
 		{Name: "it is leaving too", Code: result.NoPlace, Given: without(func(w *world) { w.Disrupt("i-3", groupstate.Outdated, groupstate.Waiting) })},
 		{Name: "it has room for only one of two", Code: result.NoRoom, Given: without(func(w *world) { tiePod(w, "i-1", "queue") })},
 		{Name: "its pods cannot be read", Code: result.FactUnread, Given: without(func(w *world) { w.UnreadablePods = []string{"i-3"} })},
@@ -82,4 +100,18 @@ func TestRoomForPodsWithZonalVolumes(t *testing.T) {
 			delete(w.Nodes, "i-2")
 		}},
 	})
+}
+
+func TestANodeThatLacksRoomForLongMakesWayForOthers(t *testing.T) {
+	for waited, want := range map[time.Duration]bool{29 * time.Minute: false, 30 * time.Minute: true} {
+		w := plannertest.New(t, "")
+		replaced(w, "i-1", groupstate.Waiting)
+		w.Stored.Disruptions[0].Since = w.Ago(waited)
+		tiePod(w, "i-1", "db")
+		giveRoom(w, "i-3", 0)
+		plan, _ := w.Decide(planner.Decide)
+		if got := plan.State.Disruptions[0].Parked; got != want || !plan.Result.Has(result.NoRoom) {
+			t.Errorf("after %s: got parked %t and %v, want %t", waited, got, plan.Result.Conditions, want)
+		}
+	}
 }

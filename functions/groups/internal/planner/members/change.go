@@ -93,6 +93,21 @@ func Untrusted(d *draft.Draft) map[string]bool {
 	return ids
 }
 
+// WithImageElsewhere returns the ids of the other groups' instances that have an image which the change brings.
+func WithImageElsewhere(d *draft.Draft) map[string]bool {
+	ids := map[string]bool{}
+	images := NewImages(d.State)
+	for _, peer := range Others(d) {
+		refs := refsWithImages(&peer.State, images)
+		for _, member := range peer.Group.Members {
+			if slices.Contains(refs, member.Template) {
+				ids[member.ID] = true
+			}
+		}
+	}
+	return ids
+}
+
 // swapsOutdated reports whether a person is replacing a node with one of other templates. Its
 // pods may never have run on those, though their trial is over or was called off.
 func swapsOutdated(d *draft.Draft) bool {
@@ -105,9 +120,8 @@ func swapsOutdated(d *draft.Draft) bool {
 	})
 }
 
-// untrustedRefs returns another group's templates that have one of the images, or are on trial.
-// It runs for every pair of groups, so it copies no template.
-func untrustedRefs(state *groupstate.State, images []string) []asg.Ref {
+// refsWithImages runs for every pair of groups, so it copies no template.
+func refsWithImages(state *groupstate.State, images []string) []asg.Ref {
 	var refs []asg.Ref
 	for _, templates := range [][]built.Template{state.Live.Templates, state.LastGood.Templates} {
 		for i := range templates {
@@ -116,6 +130,12 @@ func untrustedRefs(state *groupstate.State, images []string) []asg.Ref {
 			}
 		}
 	}
+	return refs
+}
+
+// untrustedRefs returns another group's templates that have one of the images, or are on trial.
+func untrustedRefs(state *groupstate.State, images []string) []asg.Ref {
+	refs := refsWithImages(state, images)
 	if state.Trial == nil {
 		return refs
 	}

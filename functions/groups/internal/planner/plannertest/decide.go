@@ -66,7 +66,8 @@ func (w *World) Decide(decide func(facts.Snapshot) planner.Plan) (planner.Plan, 
 			reads = append(reads, "pods on "+id)
 		}
 		for _, controller := range plan.Needs.Replicas {
-			s.Replicas[controller] = facts.Known(facts.Replicas{Wanted: w.Replicas[controller.Name], Created: cmp.Or(w.Created[controller.Name], w.Now)}, nil)
+			replicas := facts.Replicas{Wanted: w.Replicas[controller.Name], Created: cmp.Or(w.Created[controller.Name], w.Now), Ordered: w.Ordered}
+			s.Replicas[controller] = facts.Known(replicas, nil)
 			reads = append(reads, "replicas of "+controller.Name)
 		}
 	}

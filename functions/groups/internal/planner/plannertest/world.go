@@ -73,6 +73,8 @@ type World struct {
 	Refreshing       bool
 	LaunchFailure    asg.Failure
 
+	// Ordered is set if the StatefulSets make their pods in order.
+	Ordered bool
 	// CensusAge is how long before the decision the pods were listed.
 	CensusAge time.Duration
 	// Stopped are the group's instances that EC2 has stopped.

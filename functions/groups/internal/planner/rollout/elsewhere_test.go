@@ -46,8 +46,8 @@ func TestAGroupThatHasTheImageIsLeftOnIt(t *testing.T) {
 		image string
 		given func(*world)
 	}{
-		"all the way":         {"ami-1", func(*world) {}},
-		"part-way":            {"ami-2", func(w *world) { baking(w) }},
+		"all the way": {"ami-1", func(*world) {}},
+		"part-way":    {"ami-2", func(w *world) { baking(w) }},
 		"on old nodes, alone": {"ami-1", func(w *world) {
 			w.Promote(two)
 			w.Stored.Proven = nil // Otherwise the end of the run would publish ami-2.

@@ -84,6 +84,8 @@ func LowerFence(d *draft.Draft) result.Result {
 // fenceRaised returns when the group last raised a taint that may still be wanted.
 func fenceRaised(state *groupstate.State) time.Time {
 	switch {
+	case state.Trial != nil && state.Trial.Experiment.Began.IsZero() && state.Trial.Retry.Pods > 0:
+		return state.Trial.Retry.Since
 	case state.Trial != nil:
 		return state.Trial.Experiment.Fence
 	case state.Run != nil:

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/disruption"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
@@ -98,12 +99,15 @@ func (w *watch) suspectTakesPods() bool {
 	})
 }
 
-// chooseForRetry returns a working pod on one of the group's old nodes that fits a new one, or nil.
+// chooseForRetry returns a working pod on one of the group's old nodes that fits another new one, or nil.
 func (w *watch) chooseForRetry(s *workloads.Standing) *corev1.Pod {
-	openAndNew := func(node *corev1.Node) bool { return w.isNew[kube.InstanceID(node)] && w.judge.Open(node) }
+	openAndNew := func(node *corev1.Node) bool {
+		id := kube.InstanceID(node)
+		return w.isNew[id] && id != s.Record.Failure.Instance && w.judge.Open(node)
+	}
 	for _, pod := range s.Pods {
 		node := w.judge.NodeOf(pod)
-		if node == nil || w.judge.OnNewNode(pod) || !workload.Up(pod, w.Now) || podrules.PodHold(pod, w.Now) != "" {
+		if node == nil || w.judge.OnNewNode(pod) || !workload.Up(pod, w.Now) || podrules.PodHold(pod, w.Now) != "" || !w.judge.ComesBack(s, pod) {
 			continue
 		}
 		member, own := w.Group.Member(kube.InstanceID(node))
@@ -116,6 +120,13 @@ func (w *watch) chooseForRetry(s *workloads.Standing) *corev1.Pod {
 
 func (w *watch) askForRetry(pod *corev1.Pod, record groupstate.Workload) {
 	retry := &w.trial.Retry
+	// The node of the last failure stays if it is held or is another group's, and would show nothing new.
+	failedOn := w.nodes[record.Failure.Instance]
+	if failedOn != nil && !failedOn.Spec.Unschedulable && !action.Fenced(failedOn) && w.Since(retry.Since) < lastCall {
+		w.State.Fenced = true
+		w.Do(action.Fence{Node: failedOn, On: true})
+		return
+	}
 	if w.Since(retry.Asked) >= askEvery {
 		retry.Asked = w.Now
 		w.askToMove([]*corev1.Pod{pod}, drain.Move{Reason: "it is to try a change on another new node", Until: record.Permitted.Add(workloads.RetryLife)})

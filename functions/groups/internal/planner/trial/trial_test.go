@@ -19,6 +19,7 @@ import (
 	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 	"github.com/nodedrover/drover/shared/records/intent"
+	"github.com/nodedrover/drover/shared/template/built"
 )
 
 type world = plannertest.World
@@ -42,6 +43,15 @@ func crashing(w *world, changes ...func(*groupstate.Workload)) *corev1.Pod {
 	pod := moved(w, time.Minute, changes...)
 	w.Crash(pod, 3)
 	return pod
+}
+
+// crashingInAPI is crashing, but for a pod that has landed on i-api, the only node of another group.
+func crashingInAPI(w *world, template built.Template, changes ...func(*groupstate.Workload)) {
+	w.Delete(moved(w, time.Minute, changes...))
+	w.AddNode("i-api")
+	w.Crash(w.StartPod("shop", "i-api", time.Minute), 3)
+	api := &asg.Group{Name: "prod-api", Members: []asg.Member{{ID: "i-api", Template: template.Ref()}}}
+	w.Others = []facts.Peer{{Group: api, State: groupstate.State{Live: w.LaunchSpec(template)}}}
 }
 
 func recovered(w *world) func(*groupstate.Workload) {
@@ -86,6 +96,16 @@ func TestWhatCallsForAnExperiment(t *testing.T) {
 		{Name: "and so is one that drover did not move", Want: begins, Given: func(w *world) {
 			crashing(w)
 			clear(w.Workloads)
+		}},
+		{Name: "one that it moved to another group's node with the image", Want: "i-1 waiting; Fence i-4; Fence i-api; CancelDrain i-1", Given: func(w *world) {
+			crashingInAPI(w, plannertest.Template(2))
+		}},
+		{Name: "but not if another group moved it", Given: func(w *world) {
+			crashingInAPI(w, plannertest.Template(2), func(r *groupstate.Workload) { r.Group = "prod-api" })
+		}},
+		{Name: "or that node has another change on trial", Given: func(w *world) {
+			crashingInAPI(w, plannertest.Template(3))
+			w.Others[0].State.Trial = &groupstate.Trial{}
 		}},
 		{Name: "not a revision that has never been ready", Given: func(w *world) { crashing(w).Spec.Containers[0].Image = "v2" }},
 		{Name: "nor a pod that was failing before it moved", Given: func(w *world) { crashing(w, func(r *groupstate.Workload) { r.Unwell = 1 }) }},
@@ -381,7 +401,28 @@ func TestTheRetry(t *testing.T) {
 			due(w)
 			w.Disrupt("i-4", groupstate.Suspect, groupstate.Waiting)
 		}},
-		{Name: "nor during a pause", Code: result.Paused, Given: func(w *world) {
+		{Name: "a suspect that stays is tainted first", Want: "Fence i-api", Given: func(w *world) {
+			due(w)
+			w.AddNode("i-api")
+			w.Moved("shop", 2, time.Hour, func(r *groupstate.Workload) { r.Failure.Instance = "i-api" })
+		}},
+		{Name: "and the pod then moves", Want: "Move [shop-2]", Given: func(w *world) {
+			retry := due(w)
+			retry.Pods = 1
+			retry.Since = w.Ago(5 * time.Second)
+			w.AddNode("i-api")
+			action.Fence{On: true}.Apply(w.Nodes["i-api"])
+			w.Stored.Fenced = true
+			w.Moved("shop", 2, 5*time.Second, func(r *groupstate.Workload) {
+				r.Failure.Instance = "i-api"
+				r.Retried = "shop-2"
+			})
+		}},
+		{Name: "it ends if the suspect is the only new node", Want: goesOn, Given: func(w *world) {
+			due(w)
+			w.Moved("shop", 2, time.Hour, func(r *groupstate.Workload) { r.Failure.Instance = "i-4" })
+		}},
+		{Name: "not during a pause", Code: result.Paused, Given: func(w *world) {
 			due(w)
 			w.Stored.Paused = true
 		}},

@@ -55,7 +55,8 @@ func (g *grant) onlyThese(cornered []census.Misfit) bool {
 	staying := 0
 	for _, pod := range g.Census.On(g.node.Name) {
 		isCornered := slices.ContainsFunc(cornered, func(m census.Misfit) bool { return m.Pod == pod })
-		if podrules.MustMove(pod) && pod.DeletionTimestamp == nil && !podrules.Critical(pod) && !isCornered {
+		toLeave := podrules.MustMove(pod) && pod.DeletionTimestamp == nil && !g.endsWithNode(pod)
+		if toLeave && !podrules.Critical(pod) && !isCornered {
 			staying++
 		}
 	}
@@ -78,7 +79,7 @@ func (g *grant) canSpare(cornered []census.Misfit) bool {
 			// A budget at zero is still tried for one pod, as its operator may yield.
 			leeway = min(leeway, max(int(budget.Status.DisruptionsAllowed)-s.Leaving, 1-s.Leaving))
 		}
-		if wanted[s.ID] > leeway || !s.Whole {
+		if wanted[s.ID] > leeway || !s.Whole || !g.ComesBack(s, pod) {
 			return false
 		}
 	}

@@ -37,7 +37,7 @@ func (j *Judge) failing(s *Standing) []*corev1.Pod {
 	}
 	var failing []*corev1.Pod
 	for _, pod := range s.Pods {
-		if !kube.PodReady(pod) && s.trusted(pod) && j.OnNewNode(pod) && workload.Judged(pod) && j.failsThere(s, pod) {
+		if !kube.PodReady(pod) && s.trusted(pod) && j.answersFor(pod) && workload.Judged(pod) && j.failsThere(s, pod) {
 			failing = append(failing, pod)
 		}
 	}

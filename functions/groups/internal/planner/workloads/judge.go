@@ -31,6 +31,8 @@ type Judge struct {
 	// untrusted names the nodes of every group with a change on trial, and givenUp those with
 	// a change that this group is backing out of.
 	untrusted, givenUp map[string]bool
+	// imageElsewhere names the other groups' nodes that have the change's image. It is nil until answersFor needs it.
+	imageElsewhere map[string]bool
 	// leaving names the nodes of every group that are out of service, or are about to be. It is nil until Open needs it.
 	leaving   map[string]bool
 	standings map[workload.ID]*Standing
@@ -76,6 +78,22 @@ func (j *Judge) SomeOnTrial() bool { return len(j.untrusted) > 0 }
 // OnNewNode reports whether a pod is on one of the group's nodes that has the change.
 func (j *Judge) OnNewNode(pod *corev1.Pod) bool { return j.changed[pod.Spec.NodeName] }
 
+// answersFor reports whether a pod's failure would be this trial's affair. It is on a new node, or
+// the group's move sent it to another group's node with the same image, whose trial may be over.
+func (j *Judge) answersFor(pod *corev1.Pod) bool {
+	if j.OnNewNode(pod) {
+		return true
+	}
+	trial := j.d.State.Trial
+	if trial == nil || !j.exposed(pod) || !CreatedSince(pod, trial.Since) || j.Record(workload.Of(pod)).Group != j.d.Name {
+		return false
+	}
+	if j.imageElsewhere == nil {
+		j.imageElsewhere = j.names(members.WithImageElsewhere(j.d))
+	}
+	return j.imageElsewhere[pod.Spec.NodeName]
+}
+
 // WithoutChange reports whether a pod would show on that node how it does without the change.
 // It does not on another group's node that has the same image, or a change of its own on trial.
 func (j *Judge) WithoutChange(node *corev1.Node) bool {
@@ -92,7 +110,7 @@ func (j *Judge) Open(node *corev1.Node) bool {
 	if j.leaving == nil {
 		j.leaving = j.names(leavingInstances(j.d))
 	}
-	return !j.leaving[node.Name] && health.ByItself(node).None()
+	return !j.leaving[node.Name] && health.ByItself(node).None() && !health.AloneFailsDaemon(j.Census, j.byName, node, j.d.Now)
 }
 
 func leavingInstances(d *draft.Draft) map[string]bool {

@@ -23,25 +23,36 @@ func (j *Judge) Held(node *corev1.Node) result.Result {
 		if id == "" || pod.DeletionTimestamp != nil {
 			continue
 		}
-		// Only a workload that has been moved, or is in trouble, can hold. There may be thousands of others.
-		_, troubled := slices.BinarySearch(j.troubled(), id)
-		if record := j.Record(id); !troubled && (record.ID == "" || record.Back) {
+		if !j.mayHold(id, pod) {
 			continue
 		}
 		s := j.Standing(id)
-		if why := j.whyHolding(s); why != "" && !j.lost(s, pod) {
+		if why := j.whyHolding(s, pod); why != "" && !j.lost(s, pod) {
 			return result.Block(result.WorkloadNotBack, "pod %s holds node %s, as %s", Name(pod), node.Name, why)
 		}
 	}
 	return result.GoOn()
 }
 
-// whyHolding says why none of a workload's working pods may move until something is done, or returns "".
-func (j *Judge) whyHolding(s *Standing) string {
-	if pod := j.Unaccepted(s); pod != nil && s.Stalled == "" {
-		return fmt.Sprintf("pod %s of %s fails on new node %s; `drover resume` goes on", Name(pod), s.ID, pod.Spec.NodeName)
+// mayHold rules out the workloads that are not worth judging, of which there may be thousands.
+func (j *Judge) mayHold(id workload.ID, pod *corev1.Pod) bool {
+	_, troubled := slices.BinarySearch(j.troubled(), id)
+	record := j.Record(id)
+	return troubled || (record.ID != "" && !record.Back) || controllerOf(pod).Kind == "StatefulSet"
+}
+
+// whyHolding says why a working pod may not move until something is done, or returns "".
+func (j *Judge) whyHolding(s *Standing, pod *corev1.Pod) string {
+	if s.Stalled != "" {
+		return s.Stalled
 	}
-	return s.Stalled
+	if failing := j.Unaccepted(s); failing != nil {
+		return fmt.Sprintf("pod %s of %s fails on new node %s; `drover resume` goes on", Name(failing), s.ID, failing.Spec.NodeName)
+	}
+	if ahead := j.unreadyAhead(s, pod); ahead != nil && (j.broken(ahead) || j.unreadyTooLong(ahead)) {
+		return fmt.Sprintf("%s would not make it again while pod %s is not ready", s.ID, Name(ahead))
+	}
+	return ""
 }
 
 // Reserve goes on when each pod that must leave a node has a place, beside those of the

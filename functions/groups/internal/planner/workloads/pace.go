@@ -66,10 +66,16 @@ func (j *Judge) starting(s *Standing) int {
 	}
 	n := 0
 	for _, pod := range s.Pods {
-		young := j.d.Since(pod.CreationTimestamp.Time) < moment
+		if workload.Up(pod, j.d.Now) || j.mayBeEvicted(pod, s.Record) {
+			continue
+		}
+		age := j.d.Since(pod.CreationTimestamp.Time)
 		// On a node with the change it may hang, and its sibling would be the next.
 		undecided := j.exposed(pod) && j.idle(pod) && s.trusted(pod) && !j.standsBy(s, pod) && !j.unreadyTooLong(pod)
-		if (young || undecided) && !workload.Up(pod, j.d.Now) && workload.Restarts(pod) == 0 && !j.mayBeEvicted(pod, s.Record) {
+		justMade := (age < moment || undecided) && workload.Restarts(pod) == 0
+		// The last ready pod gives another all the time that a start may take.
+		lastHope := s.Now.Ready == 1 && !s.Record.Led && age < j.Timeout() && workload.Restarts(pod) < workload.LoopRestarts && !j.broken(pod)
+		if justMade || lastHope {
 			n++
 		}
 	}

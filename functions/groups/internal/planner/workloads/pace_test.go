@@ -88,6 +88,31 @@ func TestAWorkloadsFirstPodGoesAlone(t *testing.T) {
 			draining(w, 1, 0)
 			w.StartPod("shop", "i-2", time.Minute)
 		}},
+		{Name: "its last ready pod waits for as long as a start may take", Given: func(w *world) {
+			draining(w, 1, 0)
+			w.Running(w.StartPod("shop", "i-2", 14*time.Minute), 14*time.Minute)
+		}},
+		{Name: "also after a crash or two", Given: func(w *world) {
+			draining(w, 1, 0)
+			w.Crash(w.StartPod("shop", "i-2", 5*time.Minute), 2)
+		}},
+		{Name: "but not for a crash loop", Want: "Permit shop-1", Given: func(w *world) {
+			draining(w, 1, 0)
+			w.Crash(w.StartPod("shop", "i-2", 5*time.Minute), 3)
+		}},
+		{Name: "nor for longer", Want: "Permit shop-1", Given: func(w *world) {
+			draining(w, 1, 0)
+			w.Running(w.StartPod("shop", "i-2", 15*time.Minute), 15*time.Minute)
+		}},
+		{Name: "nor for a known standby", Want: "Permit shop-1", Given: func(w *world) {
+			draining(w, 1, 0)
+			w.Running(w.StartPod("shop", "i-2", 5*time.Minute), 5*time.Minute)
+			w.Moved("shop", 1, 6*time.Minute, func(r *groupstate.Workload) { r.Led = true })
+		}},
+		{Name: "one of two ready pods waits only a moment", Want: "Permit shop-1", Given: func(w *world) {
+			draining(w, 1, 1)
+			w.StartPod("shop", "i-2", 2*time.Minute)
+		}},
 		{Name: "a standby moves like any pod", Want: "Permit shop-1", Given: func(w *world) {
 			for _, pod := range draining(w, 3, 0)[:2] {
 				w.Running(pod, time.Hour)

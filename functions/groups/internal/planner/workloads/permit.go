@@ -76,7 +76,7 @@ func (j *Judge) due(node *corev1.Node) []*corev1.Pod {
 	var ordinary, critical []*corev1.Pod
 	for _, pod := range j.Census.On(node.Name) {
 		switch {
-		case workload.Of(pod) == "" || pod.DeletionTimestamp != nil:
+		case workload.Of(pod) == "" || pod.DeletionTimestamp != nil || j.endsWithNode(pod):
 		case podrules.Critical(pod):
 			critical = append(critical, pod)
 		default:
@@ -103,10 +103,13 @@ func (g *grant) hasLeeway(s *Standing, pod *corev1.Pod) bool {
 	if g.lost(s, pod) {
 		return true
 	}
-	if g.terms.Force && (g.whyHolding(s) != "" || slices.ContainsFunc(s.laggards, workload.Unschedulable)) {
+	if g.terms.Force && (g.whyHolding(s, pod) != "" || slices.ContainsFunc(s.laggards, workload.Unschedulable)) {
 		return true
 	}
-	leeway := g.leeway(s, len(g.Census.Budgets(pod)) > 0, g.terms.NeedsProof)
+	if !g.terms.Force && !g.ComesBack(s, pod) {
+		return false
+	}
+	leeway := g.leeway(s, len(g.Census.Budgets(pod)) > 0, g.terms.NeedsProof) - g.endingElsewhere(s, g.node)
 	if g.mayBeEvicted(pod, s.Record) {
 		return leeway >= 0 // It is among those that are leaving already.
 	}

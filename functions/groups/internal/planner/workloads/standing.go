@@ -44,6 +44,8 @@ type Standing struct {
 	onProbation bool
 	// laggards are the pods that are newly unready.
 	laggards []*corev1.Pod
+	// ending are the pods that have come to a cordoned node, and will end with it.
+	ending []*corev1.Pod
 	// readyRevisions are those that have a pod up now.
 	readyRevisions map[string]bool
 }
@@ -103,6 +105,9 @@ func (j *Judge) countTroubled(s *Standing) {
 	for _, pod := range s.Pods {
 		if j.mayBeEvicted(pod, s.Record) && !j.lost(s, pod) {
 			s.Leaving++
+		}
+		if j.endsWithNode(pod) {
+			s.ending = append(s.ending, pod)
 		}
 		if j.exposed(pod) || !s.trusted(pod) {
 			continue

@@ -131,7 +131,7 @@ func (j *Judge) Undecided(atLeast time.Duration) workload.ID {
 		unready := !kube.PodReady(pod) && j.d.Since(workload.ReadinessChanged(pod)) >= atLeast
 		shaky := workload.Shaky(pod, j.d.Now) && j.d.Since(pod.CreationTimestamp.Time) >= atLeast
 		// One that has restarted so often has had its experiment, or can have none.
-		return j.OnNewNode(pod) && (unready || shaky) && workload.Restarts(pod) <= mostRestartsAsked
+		return (unready || shaky) && j.answersFor(pod) && workload.Restarts(pod) <= mostRestartsAsked
 	}
 	for _, id := range j.troubled() {
 		if j.ailing(j.Standing(id), inTrouble) {
@@ -141,17 +141,15 @@ func (j *Judge) Undecided(atLeast time.Duration) workload.ID {
 	return ""
 }
 
-// troubled returns, in order, the workloads that have a pod on a new node which is unready or has crashed.
+// troubled returns, in order, the workloads that have a pod which is unready or has crashed, and which the trial answers for.
 func (j *Judge) troubled() []workload.ID {
 	if j.troubledIDs != nil {
 		return j.troubledIDs
 	}
 	j.troubledIDs = []workload.ID{}
-	for node := range j.changed {
-		for _, pod := range j.Census.On(node) {
-			if (!kube.PodReady(pod) || workload.Shaky(pod, j.d.Now)) && workload.Judged(pod) {
-				j.troubledIDs = append(j.troubledIDs, workload.Of(pod))
-			}
+	for _, pod := range j.Census.Unsteady() {
+		if (!kube.PodReady(pod) || workload.Shaky(pod, j.d.Now)) && j.answersFor(pod) && workload.Judged(pod) {
+			j.troubledIDs = append(j.troubledIDs, workload.Of(pod))
 		}
 	}
 	slices.Sort(j.troubledIDs)
