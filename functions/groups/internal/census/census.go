@@ -37,8 +37,9 @@ type Census struct {
 	// budgets are by namespace.
 	budgets map[string][]budget
 	records map[string]state.Record[groupstate.Workload]
-	// permits are by node name. They are parsed when they are first asked for.
-	permits map[string]drain.Permits
+	// permits and statuses are by node name. They are parsed when they are first asked for.
+	permits  map[string]drain.Permits
+	statuses map[string]drain.Status
 	// unstored are the ids of the records that accepted claims have changed.
 	unstored map[string]bool
 	rooms
@@ -54,6 +55,7 @@ func New(taken time.Time, pods []*corev1.Pod, budgets []*policyv1.PodDisruptionB
 	c := &Census{
 		Taken: taken, pods: pods, byNode: map[string][]*corev1.Pod{}, byWorkload: map[workload.ID][]*corev1.Pod{},
 		budgets: map[string][]budget{}, records: records, permits: map[string]drain.Permits{}, unstored: map[string]bool{},
+		statuses: map[string]drain.Status{},
 	}
 	for _, pod := range pods {
 		c.byNode[pod.Spec.NodeName] = append(c.byNode[pod.Spec.NodeName], pod)
@@ -143,6 +145,16 @@ func (c *Census) Permits(node *corev1.Node) drain.Permits {
 		c.permits[node.Name] = permits
 	}
 	return permits
+}
+
+// Drain returns the status of a Node's drain.
+func (c *Census) Drain(node *corev1.Node) drain.Status {
+	status, parsed := c.statuses[node.Name]
+	if !parsed {
+		status = drain.StatusOf(node)
+		c.statuses[node.Name] = status
+	}
+	return status
 }
 
 // Claims are what one decision changes in a census.

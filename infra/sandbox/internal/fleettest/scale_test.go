@@ -45,7 +45,12 @@ func BenchmarkScale(b *testing.B) {
 				})
 			}
 			resume()
-			b.Run("rollout", func(b *testing.B) { rollOut(b, w) })
+			b.Run("rollout", func(b *testing.B) {
+				if size[0]*size[1] > 500 && !*manyPods {
+					b.Skip("a rollout of this size takes an hour or more to simulate; give -many-pods")
+				}
+				rollOut(b, w)
+			})
 		})
 	}
 }

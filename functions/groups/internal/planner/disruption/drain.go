@@ -98,6 +98,10 @@ func (r *disrupter) mayDrain(l leaver) result.Result {
 	if read.Stops() {
 		return read
 	}
+	if r.drainsLeft <= 0 && !l.Parked {
+		// Hundreds of nodes may wait for their turn, and their workloads are judged when it comes.
+		j = nil
+	}
 	// What holds the node comes first, so that it is named and the node makes way for others.
 	if held := r.held(l, j); held.Stops() {
 		return held

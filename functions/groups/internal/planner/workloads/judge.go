@@ -5,6 +5,7 @@ package workloads
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,13 +29,18 @@ type Judge struct {
 	changed map[string]bool
 	// hasChange is set once an instance of the group has it, though its Node may have yet to join.
 	hasChange bool
-	// untrusted names the nodes of every group with a change on trial, and givenUp those with
-	// a change that this group is backing out of.
-	untrusted, givenUp map[string]bool
-	// imageElsewhere names the other groups' nodes that have the change's image. It is nil until answersFor needs it.
-	imageElsewhere map[string]bool
-	// leaving names the nodes of every group that are out of service, or are about to be. It is nil until Open needs it.
-	leaving   map[string]bool
+	// givenUp names the nodes with a change that this group is backing out of.
+	givenUp map[string]bool
+
+	// These three name nodes of every group. Most of hundreds of groups only wait, so each is worked out on its first use.
+
+	// untrusted have a change on trial.
+	untrusted func() map[string]bool
+	// imageElsewhere are another group's, and have the change's image.
+	imageElsewhere func() map[string]bool
+	// leaving are out of service, or are about to be.
+	leaving func() map[string]bool
+
 	standings map[workload.ID]*Standing
 	// troubledIDs is nil until troubled needs it.
 	troubledIDs []workload.ID
@@ -53,9 +59,15 @@ func NewJudge(d *draft.Draft) (*Judge, bool) {
 	isNew := members.New(d)
 	j.changed = j.names(isNew)
 	j.hasChange = len(isNew) > 0
-	j.untrusted = j.names(members.Untrusted(d))
 	j.givenUp = j.names(members.GivenUp(d))
+	j.untrusted = j.namesOnce(members.Untrusted)
+	j.imageElsewhere = j.namesOnce(members.WithImageElsewhere)
+	j.leaving = j.namesOnce(leavingInstances)
 	return j, true
+}
+
+func (j *Judge) namesOnce(instances func(*draft.Draft) map[string]bool) func() map[string]bool {
+	return sync.OnceValue(func() map[string]bool { return j.names(instances(j.d)) })
 }
 
 // names turns a set of instances into one of their Nodes, which is what each pod is looked up by.
@@ -73,7 +85,7 @@ func (j *Judge) names(instances map[string]bool) map[string]bool {
 func (j *Judge) NodeOf(pod *corev1.Pod) *corev1.Node { return j.byName[pod.Spec.NodeName] }
 
 // SomeOnTrial reports whether any group has a node with a change that is on trial. A pod may land there.
-func (j *Judge) SomeOnTrial() bool { return len(j.untrusted) > 0 }
+func (j *Judge) SomeOnTrial() bool { return len(j.untrusted()) > 0 }
 
 // OnNewNode reports whether a pod is on one of the group's nodes that has the change.
 func (j *Judge) OnNewNode(pod *corev1.Pod) bool { return j.changed[pod.Spec.NodeName] }
@@ -85,32 +97,24 @@ func (j *Judge) answersFor(pod *corev1.Pod) bool {
 		return true
 	}
 	trial := j.d.State.Trial
-	if trial == nil || !j.exposed(pod) || !CreatedSince(pod, trial.Since) || j.Record(workload.Of(pod)).Group != j.d.Name {
-		return false
-	}
-	if j.imageElsewhere == nil {
-		j.imageElsewhere = j.names(members.WithImageElsewhere(j.d))
-	}
-	return j.imageElsewhere[pod.Spec.NodeName]
+	moved := trial != nil && CreatedSince(pod, trial.Since) && j.Record(workload.Of(pod)).Group == j.d.Name
+	return moved && j.imageElsewhere()[pod.Spec.NodeName]
 }
 
 // WithoutChange reports whether a pod would show on that node how it does without the change.
 // It does not on another group's node that has the same image, or a change of its own on trial.
 func (j *Judge) WithoutChange(node *corev1.Node) bool {
-	return !j.untrusted[node.Name] && !j.givenUp[node.Name]
+	return !j.untrusted()[node.Name] && !j.givenUp[node.Name]
 }
 
 // exposed reports whether a pod is on a node of any group that has the change.
 func (j *Judge) exposed(pod *corev1.Pod) bool {
-	return j.untrusted[pod.Spec.NodeName] || j.givenUp[pod.Spec.NodeName]
+	return j.untrusted()[pod.Spec.NodeName] || j.givenUp[pod.Spec.NodeName]
 }
 
 // Open reports whether a node offers room: it has nothing wrong, and is not on its way out.
 func (j *Judge) Open(node *corev1.Node) bool {
-	if j.leaving == nil {
-		j.leaving = j.names(leavingInstances(j.d))
-	}
-	return !j.leaving[node.Name] && health.ByItself(node).None() && !health.AloneFailsDaemon(j.Census, j.byName, node, j.d.Now)
+	return !j.leaving()[node.Name] && health.ByItself(node).None() && !health.AloneFailsDaemon(j.Census, j.byName, node, j.d.Now)
 }
 
 func leavingInstances(d *draft.Draft) map[string]bool {

@@ -21,7 +21,7 @@ func (j *Judge) endsWithNode(pod *corev1.Pod) bool {
 	if node == nil || !node.Spec.Unschedulable {
 		return false
 	}
-	status := drain.StatusOf(node)
+	status := j.Census.Drain(node)
 	return status.Phase != drain.None && podrules.CameDespiteCordon(pod, status.Since)
 }
 
