@@ -81,8 +81,10 @@ type State struct {
 	ImageRequests []ImageRequest `json:"imageOrders,omitzero"`
 	// AbortedID is the id of a LaunchSpec whose rollout was aborted, and does not start again by itself.
 	AbortedID string `json:"shelved,omitzero"`
-	Run       *Run   `json:"run,omitzero"`
-	Trial     *Trial `json:"onTrial,omitzero"`
+	// AbortedCause says why, unless a person asked for it.
+	AbortedCause string `json:"shelvedCause,omitzero"`
+	Run          *Run   `json:"run,omitzero"`
+	Trial        *Trial `json:"onTrial,omitzero"`
 
 	Disruptions []Disruption `json:"moves,omitzero"`
 	Evacuations []Evacuation `json:"evacuations,omitzero"`

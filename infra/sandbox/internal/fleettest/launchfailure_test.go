@@ -33,6 +33,7 @@ func TestAGroupThatCannotLaunchItsNewTemplatesGetsTheOldOnesBack(t *testing.T) {
 		w.want(slices.Equal(nodes, w.web().Members(inService)) && w.web().Desired() == 3, "the group has other nodes, and a size of %d", w.web().Desired())
 		w.want(len(w.quarantined()) == 0 && len(w.Journal.TemplateChanges) == changes, "got %+v, and the templates changed again", w.quarantined())
 		w.want(w.audited("The KMS key provided"), "the audit log does not give the cause")
+		w.want(strings.Contains(w.state().Next, "The KMS key provided"), "the status says only %q", w.state().Next)
 		w.web().SetDesired(5)
 		w.settle()
 

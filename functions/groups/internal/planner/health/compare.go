@@ -43,6 +43,9 @@ func (e *Examiner) failingDaemonSet(node *corev1.Node) (fault Fault, known bool)
 			continue
 		}
 		fault, known := e.compareDaemon(pod, node)
+		if known && kube.PodReady(pod) {
+			fault, known = e.confirmFlapping(pod, fault)
+		}
 		if !known || !fault.None() {
 			return fault, known
 		}
@@ -53,6 +56,25 @@ func (e *Examiner) failingDaemonSet(node *corev1.Node) (fault Fault, known bool)
 // works leaves out a pod that is ready only between its crashes, as one with no readiness probe is.
 func (e *Examiner) works(pod *corev1.Pod) bool {
 	return kube.PodReady(pod) && !workload.Flapping(pod, e.d.Now)
+}
+
+// confirmFlapping keeps the fault of a pod that is ready between its crashes only if it plainly
+// came with the change. Many agents are killed now and then under load, on any node.
+func (e *Examiner) confirmFlapping(flapping *corev1.Pod, fault Fault) (Fault, bool) {
+	if !fault.Evidence {
+		return Fault{}, true
+	}
+	all, known := e.d.Read.Census()
+	if !known {
+		return Fault{}, false
+	}
+	for _, pod := range all.OfDaemonSet(kube.DaemonSetOf(flapping)) {
+		isItsNode := func(old *corev1.Node) bool { return old.Name == pod.Spec.NodeName }
+		if workload.Restarts(pod) >= workload.LoopRestarts && slices.ContainsFunc(e.old, isItsNode) {
+			return Fault{}, true
+		}
+	}
+	return fault, true
 }
 
 // compareDaemon excuses a failing pod whose DaemonSet fails without the change too:

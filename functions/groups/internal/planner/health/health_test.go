@@ -99,7 +99,8 @@ func TestWhatIsWrongWithANewNode(t *testing.T) {
 			changes{daemon(true), func(w *world) { w.Pods["i-4"][1].Spec.Containers[0].Image = "v2" }}, health.Fault{Lack: "run DaemonSet default/agent", OwnRelease: true},
 		},
 		"that is ready between its crashes": {changes{daemon(true), flaps("i-4")}, health.Fault{Lack: "run DaemonSet default/agent", Evidence: true}},
-		"as it is on old nodes":             {given: changes{daemon(true), flaps("i-1", "i-2", "i-3", "i-4")}},
+		"as it is on one old node":          {given: changes{daemon(true), flaps("i-3", "i-4")}},
+		"or with no old node to ask":        {given: changes{daemon(true), flaps("i-4"), noOldNodes}},
 		"that opts out":                     {given: changes{daemon(true), func(w *world) { w.Pods["i-4"][1].Annotations[workload.JudgeAnnotation] = "false" }}},
 
 		"no GPU":                           {changes{offer("nvidia.com/gpu", "i-1", "i-2", "i-3")}, health.Fault{Lack: "offer nvidia.com/gpu", Evidence: true}},

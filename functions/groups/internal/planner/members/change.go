@@ -93,11 +93,15 @@ func Untrusted(d *draft.Draft) map[string]bool {
 	return ids
 }
 
-// WithImageElsewhere returns the ids of the other groups' instances that have an image which the change brings.
+// WithImageElsewhere returns the ids of the other groups' instances that have an image which the
+// change brings. It leaves out the groups with a trial of their own, which watch their own nodes.
 func WithImageElsewhere(d *draft.Draft) map[string]bool {
 	ids := map[string]bool{}
 	images := NewImages(d.State)
 	for _, peer := range Others(d) {
+		if peer.State.Trial != nil {
+			continue
+		}
 		refs := refsWithImages(&peer.State, images)
 		for _, member := range peer.Group.Members {
 			if slices.Contains(refs, member.Template) {

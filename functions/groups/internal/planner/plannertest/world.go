@@ -204,6 +204,13 @@ func (w *World) PointAt(refs ...asg.Ref) {
 	w.Group.ASG.MixedInstancesPolicy = &types.MixedInstancesPolicy{LaunchTemplate: launch}
 }
 
+// AddPeer adds the group prod-api, whose only instance runs the template that it launches.
+func (w *World) AddPeer(id string, template built.Template) {
+	w.AddNode(id)
+	api := &asg.Group{Name: "prod-api", Members: []asg.Member{{ID: id, Template: template.Ref()}}}
+	w.Others = append(w.Others, facts.Peer{Group: api, State: groupstate.State{Live: w.LaunchSpec(template)}})
+}
+
 // SetMax sets the group's maximum size.
 func (w *World) SetMax(size int32) {
 	w.Group.Max = size

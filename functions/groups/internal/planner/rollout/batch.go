@@ -21,7 +21,11 @@ func startNodes(d *draft.Draft, outdated []asg.Member, limit int) result.Result 
 	candidates := slices.DeleteFunc(outdated, func(member asg.Member) bool {
 		return !member.InService() || d.State.DisruptionOf(member.ID) != nil
 	})
-	if flight.Active >= disruption.BatchSize(d) || (len(candidates) == 0 && flight.Active+flight.Parked > 0) {
+	if flight.Active >= disruption.BatchSize(d) {
+		return result.WaitQuietly(result.BatchInProgress)
+	}
+	if len(candidates) == 0 && flight.Active+flight.Parked > 0 {
+		publishDespiteHolds(d)
 		return result.WaitQuietly(result.BatchInProgress)
 	}
 	if r := mayStartBatch(d); r.Stops() {
@@ -68,6 +72,9 @@ func nextNodes(d *draft.Draft, candidates []asg.Member, limit int) ([]asg.Member
 		return nil, r.And(result.WaitQuietly(result.BatchInProgress))
 	}
 	batch, r := choose(d, candidates, min(places, limit))
+	if len(batch) == 0 && r.Stops() && !r.Has(result.FactUnread) {
+		publishDespiteHolds(d)
+	}
 	return batch, r.And(waitIfNone(batch))
 }
 

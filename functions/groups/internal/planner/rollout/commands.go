@@ -140,7 +140,7 @@ func Abort(d *draft.Draft) draft.Answer {
 		// AWS may be refusing the pending templates, which would otherwise be tried for ever.
 		d.State.Pending = groupstate.LaunchSpec{}
 	}
-	abort(d, "aborted: the nodes stay as they are")
+	abort(d, "", "aborted: the nodes stay as they are")
 	return draft.Accept("aborting")
 }
 

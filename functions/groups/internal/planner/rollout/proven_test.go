@@ -31,6 +31,11 @@ func TestWhenAnImageIsPublishedAsProven(t *testing.T) {
 			}
 		}
 	}
+	lastNode := func(w *world) {
+		baked(w)
+		w.Remove("i-2")
+		w.Remove("i-3")
+	}
 	unbaked := func(w *world) {
 		w.Stored.Run.Baked = false
 		w.Stored.Run.Replaced = 0
@@ -53,11 +58,13 @@ func TestWhenAnImageIsPublishedAsProven(t *testing.T) {
 		"nor while a node is on its way":    {"replace", given{held(time.Hour), leaving(groupstate.Waiting)}, false},
 		"nor before a first node has baked": {"replace", given{held(time.Hour), unbaked}, false},
 		"and only once":                     {"replace", given{held(time.Hour), func(w *world) { w.Stored.Run.Published = true }}, false},
-		"when only a stuck node is left": {"replace", given{func(w *world) {
-			baked(w).BatchEnded = w.Ago(time.Hour)
-			w.Remove("i-2")
-			w.Remove("i-3")
-		}, leaving(groupstate.Stuck)}, true},
+		"when only a stuck node is left":    {"replace", given{lastNode, leaving(groupstate.Stuck)}, true},
+		"or a parked one":                   {"replace", given{lastNode, leaving(groupstate.Waiting), func(w *world) { w.Stored.Disruptions[0].Parked = true }}, true},
+		"not during a pause":                {"replace", given{lastNode, leaving(groupstate.Stuck), func(w *world) { w.Stored.Paused = true }}, false},
+		"nor after a failure elsewhere":     {"replace", given{lastNode, leaving(groupstate.Stuck), func(w *world) { failedInAPI(w, "ami-2") }}, false},
+		"nor while other nodes wait for a window": {"replace", given{func(w *world) { w.Trying(groupstate.Stuck) }, func(w *world) {
+			w.Stored.Run.BatchEnded = w.Ago(time.Hour)
+		}}, false},
 	} {
 		w := plannertest.New(t, "rollout: {mode: "+c.mode+"}")
 		for _, step := range c.given {

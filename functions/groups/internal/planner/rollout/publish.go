@@ -7,7 +7,6 @@ import (
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/gate"
-	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
 	"github.com/nodedrover/drover/shared/image/ami"
 	"github.com/nodedrover/drover/shared/image/quarantine"
 	"github.com/nodedrover/drover/shared/platform/names"
@@ -25,15 +24,15 @@ func publishProven(d *draft.Draft) {
 	d.State.Run.Published = true
 }
 
-// publishIfOnlyHeldNodesRemain is for a run that a hold or a budget may keep from ever
-// finishing. It waits for the bake time after the last node that could go.
-func publishIfOnlyHeldNodesRemain(d *draft.Draft, replaced result.Result) {
+// publishDespiteHolds is for a run whose remaining nodes are all held or parked, and which may
+// never finish. It waits for the bake time after the last node that could go.
+func publishDespiteHolds(d *draft.Draft) {
 	run := d.State.Run
-	if run == nil || run.Published || !run.Baked || run.BatchEnded.IsZero() || d.Since(run.BatchEnded) < d.Spec.Rollout.Bake {
+	served := run.Baked && !run.BatchEnded.IsZero() && d.Since(run.BatchEnded) >= d.Spec.Rollout.Bake
+	if !served || run.Published || run.IsRollback() || d.State.Paused {
 		return
 	}
-	isStuck := func(disruption groupstate.Disruption) bool { return disruption.Stage == groupstate.Stuck }
-	if replaced.Has(result.NodeHeld) || slices.ContainsFunc(d.State.Disruptions, isStuck) {
+	if entry, read := doubt(d, run.Target); entry == nil && !read.Stops() {
 		publishProven(d)
 	}
 }

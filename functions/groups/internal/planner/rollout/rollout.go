@@ -172,7 +172,7 @@ func stepReplace(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
 	cause, ruledOut := findRollbackCause(d)
 	switch {
 	case cause != nil && !d.State.Trial.Reversible:
-		abort(d, "stopped: "+cause.message+"; the templates are not new, so nothing is rolled back")
+		abort(d, cause.message, "stopped: "+cause.message+"; the templates are not new, so nothing is rolled back")
 		return standing
 	case cause != nil:
 		beginRollback(d, *cause)
@@ -184,9 +184,7 @@ func stepReplace(d *draft.Draft, current groupstate.LaunchSpec) result.Result {
 		finishAtPromotion(d)
 		return standing
 	}
-	r := replaceNodes(d)
-	publishIfOnlyHeldNodesRemain(d, r)
-	return standing.And(r)
+	return standing.And(replaceNodes(d))
 }
 
 // stepRestore points the group at its last good templates, if it can still launch them.

@@ -89,7 +89,7 @@ func startUnlessPaused(d *draft.Draft, run groupstate.Run, what string) result.R
 }
 
 func waitAfterAbort(d *draft.Draft) result.Result {
-	return waitForOperator(d, result.Aborted, "the rollout was stopped; `drover roll` starts it again")
+	return waitForOperator(d, result.Aborted, "the rollout was stopped"+phrase.Because(d.State.AbortedCause)+"; `drover roll` starts it again")
 }
 
 // waitForOperator waits for a person's command, and says so in the audit log unless

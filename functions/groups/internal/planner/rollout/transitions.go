@@ -95,6 +95,7 @@ func beginRollback(d *draft.Draft, cause rollbackCause) {
 	}
 	if cause.holdTarget {
 		d.State.AbortedID = d.State.Run.Target.ID()
+		d.State.AbortedCause = cause.message
 	}
 	for _, t := range cause.blamed {
 		condemn(d, t, lastGood, blame{message: cause.message, actor: cause.actor})
@@ -125,8 +126,10 @@ func restore(d *draft.Draft) {
 }
 
 // abort ends the run, and keeps its target from starting again until somebody asks.
-func abort(d *draft.Draft, message string) {
+// The cause is empty when a person has aborted it.
+func abort(d *draft.Draft, cause, message string) {
 	d.State.AbortedID = d.State.Run.Target.ID()
+	d.State.AbortedCause = cause
 	if replacing(d) {
 		d.State.Trial = nil
 	}

@@ -22,7 +22,9 @@ func (w *watch) counts(failure groupstate.Failure) bool {
 
 func (w *watch) blame(s *workloads.Standing) string {
 	failure := s.Record.Failure
-	if !w.counts(failure) {
+	// Another group's node differs in more than the image, which has worked on this group's own.
+	worksHere := s.ProvedOn > 0 && w.judge.FailedElsewhere(failure)
+	if !w.counts(failure) || worksHere {
 		return ""
 	}
 	cause := fmt.Sprintf("%s fails on new nodes and recovers on old ones: %s", s.ID, describe(failure, "was"))

@@ -68,7 +68,8 @@ func (w *watch) stepRetry(s *workloads.Standing) bool {
 	trying := func(pod *corev1.Pod) bool {
 		return w.judge.OnNewNode(pod) && workloads.CreatedSince(pod, retry.Since) && kube.PodReady(pod)
 	}
-	if w.suspectTakesPods() || !w.judge.MayMoveOne(s) || (retry.Pods > 0 && slices.ContainsFunc(s.Pods, trying)) {
+	// The last try's taint comes off first, or it would stay on from one pod to the next.
+	if w.suspectTakesPods() || w.someFence() || !w.judge.MayMoveOne(s) || (retry.Pods > 0 && slices.ContainsFunc(s.Pods, trying)) {
 		return true
 	}
 	if retry.Pods >= mostRetries {

@@ -48,10 +48,8 @@ func crashing(w *world, changes ...func(*groupstate.Workload)) *corev1.Pod {
 // crashingInAPI is crashing, but for a pod that has landed on i-api, the only node of another group.
 func crashingInAPI(w *world, template built.Template, changes ...func(*groupstate.Workload)) {
 	w.Delete(moved(w, time.Minute, changes...))
-	w.AddNode("i-api")
+	w.AddPeer("i-api", template)
 	w.Crash(w.StartPod("shop", "i-api", time.Minute), 3)
-	api := &asg.Group{Name: "prod-api", Members: []asg.Member{{ID: "i-api", Template: template.Ref()}}}
-	w.Others = []facts.Peer{{Group: api, State: groupstate.State{Live: w.LaunchSpec(template)}}}
 }
 
 func recovered(w *world) func(*groupstate.Workload) {
@@ -103,8 +101,9 @@ func TestWhatCallsForAnExperiment(t *testing.T) {
 		{Name: "but not if another group moved it", Given: func(w *world) {
 			crashingInAPI(w, plannertest.Template(2), func(r *groupstate.Workload) { r.Group = "prod-api" })
 		}},
-		{Name: "or that node has another change on trial", Given: func(w *world) {
-			crashingInAPI(w, plannertest.Template(3))
+		{Name: "or that node has another image", Code: result.WorkloadNotBack, Given: func(w *world) { crashingInAPI(w, plannertest.Template(3)) }},
+		{Name: "or a trial that watches it", Given: func(w *world) {
+			crashingInAPI(w, plannertest.Template(2))
 			w.Others[0].State.Trial = &groupstate.Trial{}
 		}},
 		{Name: "not a revision that has never been ready", Given: func(w *world) { crashing(w).Spec.Containers[0].Image = "v2" }},
@@ -308,6 +307,13 @@ func TestWhatAnExperimentShows(t *testing.T) {
 		}
 	}
 	same := func(*groupstate.Failure) {}
+	inAPI := func(w *world) func(*groupstate.Workload) {
+		w.AddPeer("i-api", plannertest.Template(2))
+		return func(r *groupstate.Workload) {
+			r.Failure.Node = "i-api"
+			r.Failure.Instance = "i-api"
+		}
+	}
 	twoStrikes := func(w *world, ago time.Duration) {
 		w.Stored.Trial.Strikes = 2
 		w.Stored.Trial.Struck = []string{"i-0"}
@@ -325,6 +331,12 @@ func TestWhatAnExperimentShows(t *testing.T) {
 		{Name: "nothing until the pod has lasted", Code: result.Experimenting, Given: func(w *world) { w.Ready(back(w), 59*time.Second) }},
 		{Name: "one recovery replaces the new node", Want: oneStrike, Code: result.Retrying, Given: func(w *world) { back(w) }},
 		{Name: "a second, on another node, rolls back", Want: rollback, Given: func(w *world) { back(w, struck(w, same)) }},
+		{Name: "also on another group's", Want: rollback, Given: func(w *world) { back(w, struck(w, same), inAPI(w)) }},
+		{Name: "unless the workload works on this group's own", Code: result.Retrying, Want: "Fence i-api", Given: func(w *world) {
+			back(w, struck(w, same), inAPI(w))
+			w.Deploy("shop", "i-4")
+			w.Stored.Fenced = false
+		}},
 		{Name: "not on the same node", Want: oneStrike, Given: func(w *world) { back(w, struck(w, func(f *groupstate.Failure) { f.Node = "i-4" })) }},
 		{Name: "nor with another symptom", Want: oneStrike, Given: func(w *world) { back(w, struck(w, func(f *groupstate.Failure) { f.Symptom = "OOMKilled" })) }},
 		{Name: "nor if the first was in doubt", Want: oneStrike, Given: func(w *world) { back(w, struck(w, func(f *groupstate.Failure) { f.Doubtful = true })) }},
@@ -417,6 +429,11 @@ func TestTheRetry(t *testing.T) {
 				r.Failure.Instance = "i-api"
 				r.Retried = "shop-2"
 			})
+		}},
+		{Name: "no pod is chosen until a taint is off", Want: "Fence i-4 no more", Code: result.Retrying, Given: func(w *world) {
+			due(w).Pods = 1
+			action.Fence{On: true}.Apply(w.Nodes["i-4"])
+			w.Stored.Fenced = true
 		}},
 		{Name: "it ends if the suspect is the only new node", Want: goesOn, Given: func(w *world) {
 			due(w)

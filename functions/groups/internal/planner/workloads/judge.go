@@ -91,7 +91,7 @@ func (j *Judge) SomeOnTrial() bool { return len(j.untrusted()) > 0 }
 func (j *Judge) OnNewNode(pod *corev1.Pod) bool { return j.changed[pod.Spec.NodeName] }
 
 // answersFor reports whether a pod's failure would be this trial's affair. It is on a new node, or
-// the group's move sent it to another group's node with the same image, whose trial may be over.
+// the group's move sent it to another group's node with the same image, whose trial is over.
 func (j *Judge) answersFor(pod *corev1.Pod) bool {
 	if j.OnNewNode(pod) {
 		return true
@@ -99,6 +99,11 @@ func (j *Judge) answersFor(pod *corev1.Pod) bool {
 	trial := j.d.State.Trial
 	moved := trial != nil && CreatedSince(pod, trial.Since) && j.Record(workload.Of(pod)).Group == j.d.Name
 	return moved && j.imageElsewhere()[pod.Spec.NodeName]
+}
+
+// FailedElsewhere reports whether a failure was on another group's node, which is still there.
+func (j *Judge) FailedElsewhere(failure groupstate.Failure) bool {
+	return j.imageElsewhere()[failure.Node]
 }
 
 // WithoutChange reports whether a pod would show on that node how it does without the change.

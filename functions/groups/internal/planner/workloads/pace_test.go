@@ -12,7 +12,6 @@ import (
 	"github.com/nodedrover/drover/functions/groups/internal/planner"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
-	"github.com/nodedrover/drover/shared/aws/asg"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/records/groupstate"
@@ -42,6 +41,22 @@ func oneMoved(w *world, to string, age time.Duration) *corev1.Pod {
 	return w.StartPod("shop", to, age)
 }
 
+func hangsBesideASibling(w *world) {
+	draining(w, 1, 1)
+	w.Moved("shop", 3, time.Hour)
+	w.Running(w.StartPod("shop", "i-1", time.Hour), time.Hour)
+}
+
+// failedTwice has a workload that is back, after it recovered from a failure on each of two nodes.
+func failedTwice(w *world, first, second string) {
+	draining(w, 1, 1)
+	w.Moved("shop", 2, 10*time.Minute, func(r *groupstate.Workload) {
+		r.Back = true
+		r.Strike = groupstate.Failure{Experiment: w.Ago(20 * time.Minute), Node: first, Verdict: groupstate.Recovered}
+		r.Failure = groupstate.Failure{Experiment: w.Ago(10 * time.Minute), Recalled: w.Ago(10 * time.Minute), Node: second, Verdict: groupstate.Recovered}
+	})
+}
+
 const backToWork = "i-1 waiting; CancelDrain i-1"
 
 func TestAWorkloadsFirstPodGoesAlone(t *testing.T) {
@@ -69,10 +84,8 @@ func TestAWorkloadsFirstPodGoesAlone(t *testing.T) {
 		{Name: "but then", Want: "Permit shop-1", Given: func(w *world) { w.Ready(oneMoved(w, "i-4", time.Minute), time.Minute) }},
 		{Name: "one that is ready elsewhere holds nothing", Want: "Permit shop-1", Given: func(w *world) { w.Ready(oneMoved(w, "i-3", time.Minute), 10*time.Second) }},
 		{Name: "unless that is another group's node with the same image", Given: func(w *world) {
-			w.AddNode("i-api")
+			w.AddPeer("i-api", plannertest.Template(2))
 			w.Ready(oneMoved(w, "i-api", time.Minute), 10*time.Second)
-			api := &asg.Group{Name: "prod-api", Members: []asg.Member{{ID: "i-api", Template: plannertest.Template(2).Ref()}}}
-			w.Others = []facts.Peer{{Group: api, State: groupstate.State{Live: w.Stored.Live}}}
 		}},
 		{Name: "a pod on a node of an overtaken change is no proof, though the new node has yet to join", Want: "Permit shop-1", Given: func(w *world) {
 			draining(w, 4, 7)
@@ -251,6 +264,23 @@ func TestAWorkloadThatIsNotBackHoldsItsNodes(t *testing.T) {
 			draining(w, 0, 1)
 			w.Moved("shop", 2, time.Hour)
 			w.Running(w.StartPod("shop", "i-1", time.Hour), time.Hour)
+		}},
+		{Name: "its working sibling does", Want: backToWork, Code: result.WorkloadNotBack, Given: hangsBesideASibling},
+		{Name: "but not in a rollback, whose drain is the cure", Want: "Permit shop-3?", Given: func(w *world) {
+			hangsBesideASibling(w)
+			w.Stored.Trial = nil
+			w.Stored.Run.RollbackCause = "an alarm"
+		}},
+		{Name: "it has twice failed on a node that stays", Want: backToWork, Code: result.WorkloadNotBack, Given: func(w *world) { failedTwice(w, "i-4", "i-4") }},
+		{Name: "until a resume", Want: "Permit shop-1", Given: func(w *world) {
+			failedTwice(w, "i-4", "i-4")
+			w.Stored.Resumed = w.Now
+		}},
+		{Name: "not on one that has gone", Want: "Permit shop-1", Given: func(w *world) { failedTwice(w, "i-9", "i-9") }},
+		{Name: "nor on two of its group's own", Want: "Permit shop-1", Given: func(w *world) { failedTwice(w, "i-9", "i-4") }},
+		{Name: "but the second time on another group's", Want: backToWork, Code: result.WorkloadNotBack, Given: func(w *world) {
+			failedTwice(w, "i-9", "i-api")
+			w.AddPeer("i-api", plannertest.Template(2))
 		}},
 		{Name: "--force overrides the hold", Want: "Permit shop-1", Given: func(w *world) {
 			w.Crash(oneMoved(w, "i-3", time.Minute), 3)

@@ -58,7 +58,16 @@ func TestAStatefulSetThatMakesItsPodsInOrder(t *testing.T) {
 		{Name: "waits while one is not", Code: result.PodsWait, Given: func(w *world) { w.Lapse(set(w)[0], time.Minute) }},
 		{Name: "holds its node once that has lasted", Want: backToWork, Code: result.WorkloadNotBack, Given: func(w *world) { w.Lapse(set(w)[0], 16*time.Minute) }},
 		{Name: "or is a crash loop", Want: backToWork, Code: result.WorkloadNotBack, Given: func(w *world) { w.Crash(set(w)[0], 9) }},
-		{Name: "unless the set makes them in parallel", Want: "Permit shop-2", Given: func(w *world) {
+		{Name: "but not if that pod is on the same node, and can go first", Want: "Permit shop-1", Given: func(w *world) {
+			draining(w, 0, 0)
+			w.Ordered = true
+			pods := w.Deploy("shop", "i-1", "i-1")
+			for _, pod := range pods {
+				pod.OwnerReferences[0].Kind = "StatefulSet"
+			}
+			w.Lapse(pods[0], 16*time.Minute)
+		}},
+		{Name: "nor if the set makes them in parallel", Want: "Permit shop-2", Given: func(w *world) {
 			w.Crash(set(w)[0], 9)
 			w.Ordered = false
 		}},
