@@ -100,10 +100,14 @@ func Unschedulable(pod *corev1.Pod) bool {
 	})
 }
 
-// Symptom says how a pod that is not ready fails, in words that are equal for pods that
-// fail alike. It leaves out the containers' own messages, which may hold secrets.
+// Symptom says how a pod that is not ready, or is Flapping, fails, in words that are equal
+// for pods that fail alike. It leaves out the containers' own messages, which may hold secrets.
 func Symptom(pod *corev1.Pod, now time.Time) string {
-	if crash := relapseOf(pod, now); crash != nil {
+	crash := relapseOf(pod, now)
+	if kube.PodReady(pod) && Flapping(pod, now) {
+		crash = lastRun(mostRestarted(pod))
+	}
+	if crash != nil {
 		return fmt.Sprintf("CrashLoopBackOff (%s, exit code %d)", crash.Reason, crash.ExitCode)
 	}
 	if pod.Spec.NodeName == "" {

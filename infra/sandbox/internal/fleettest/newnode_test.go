@@ -172,5 +172,7 @@ func TestADaemonSetThatIsReadyBetweenItsCrashesRollsBack(t *testing.T) {
 	w.awaitCanary()
 	w.Instances.Shortages = []ec2instances.Shortage{{Type: "m5.large"}}
 	reason := w.awaitCondemned(time.Hour, image)
-	w.want(strings.Contains(reason, "kube-system/logs"), "got the reason %q", reason)
+	for _, want := range []string{"DaemonSet kube-system/logs", "pod kube-system/logs-", "exit code 1", "node ip-"} {
+		w.want(strings.Contains(reason, want), "%q lacks %q", reason, want)
+	}
 }

@@ -89,7 +89,7 @@ func (e *Examiner) compareDaemon(failing *corev1.Pod, node *corev1.Node) (fault 
 	if !known {
 		return Fault{}, false
 	}
-	fault = Fault{Lack: "run DaemonSet " + daemonSet}
+	fault = Fault{Lack: "run DaemonSet " + daemonSet, Pod: failing}
 	failsToo := 0
 	works := false
 	for _, pod := range slices.Concat(podsOfOld...) {

@@ -22,6 +22,8 @@ type Fault struct {
 	Evidence bool
 	// OwnRelease is set when a DaemonSet fails in a revision that the old nodes do not run.
 	OwnRelease bool
+	// Pod is the DaemonSet's pod that fails, or nil.
+	Pod *corev1.Pod
 }
 
 // None reports whether nothing is wrong.

@@ -1,6 +1,7 @@
 package health_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -117,6 +118,10 @@ func TestWhatIsWrongWithANewNode(t *testing.T) {
 			change(w)
 		}
 		got, known := health.NewExaminer(draft.New(w.Informed()), w.Nodes, map[string]bool{"i-4": true}).Examine(w.Nodes["i-4"])
+		if (got.Pod != nil) != strings.HasPrefix(got.Lack, "run DaemonSet") {
+			t.Errorf("%s: got the pod %v with %q", name, got.Pod, got.Lack)
+		}
+		got.Pod = nil
 		if got != c.want || !known {
 			t.Errorf("%s: got %+v and %t, want %+v", name, got, known, c.want)
 		}

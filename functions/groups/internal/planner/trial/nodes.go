@@ -5,6 +5,8 @@ import (
 
 	"github.com/nodedrover/drover/functions/groups/internal/planner/health"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/result"
+	"github.com/nodedrover/drover/functions/groups/internal/planner/workloads"
+	"github.com/nodedrover/drover/shared/kube/workload"
 	"github.com/nodedrover/drover/shared/records/groupstate"
 )
 
@@ -38,6 +40,9 @@ func (w *watch) watchNodes() (string, result.Result) {
 				w.trial.FaultyNodes++
 				cause = fmt.Sprintf("%d new nodes had faults that the old ones do not: node %s did not %s within %s",
 					w.trial.FaultyNodes, w.nodes[member.ID].Name, fault.Lack, timeout)
+				if fault.Pod != nil {
+					cause += fmt.Sprintf("; pod %s was %s", workloads.Name(fault.Pod), workload.Symptom(fault.Pod, w.Now))
+				}
 			}
 		}
 		faulty = append(faulty, node)
