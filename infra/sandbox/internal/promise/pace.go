@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodedrover/drover/infra/sandbox/internal/aws/ec2instances"
+	"github.com/nodedrover/drover/infra/sandbox/internal/journal"
 	"github.com/nodedrover/drover/infra/sandbox/internal/kube/k8s"
 	"github.com/nodedrover/drover/infra/sandbox/internal/world"
 )
@@ -194,7 +195,8 @@ func (t *tally) removedByOthers(r *removal) {
 	if wasReady {
 		t.lose(r.pod, r.At)
 	}
-	lostWithNode := r.Doomed || (r.pod.Spec.NodeName != "" && !k8s.NodeReady(r.node))
+	// A controller may scale a pod away from a node that happens to be doomed.
+	lostWithNode := (r.Doomed && r.Caller != journal.Kubernetes) || (r.pod.Spec.NodeName != "" && !k8s.NodeReady(r.node))
 	if lostWithNode {
 		return
 	}

@@ -128,7 +128,9 @@ func (r *run) rightlyBlocked(g *group, s groupstate.State) bool {
 // takes a bad host away, or a bad release that its Deployment cannot get past.
 func (r *run) namesFailingPod(s groupstate.State) bool {
 	fails := func(pod *corev1.Pod) bool { return r.Kube.CauseOf(pod) != "" }
-	return r.plan.Sound && strings.Contains(s.Blocker, "is not back") && slices.ContainsFunc(r.podsNamed(s.Blocker), fails)
+	// A budget that such pods leave unmet refuses to evict even them.
+	waitsForPod := strings.Contains(s.Blocker, "is not back") || strings.Contains(s.Blocker, "disruption budget")
+	return r.plan.Sound && waitsForPod && slices.ContainsFunc(r.podsNamed(s.Blocker), fails)
 }
 
 // rollLastImage publishes a good image, and checks that every node comes to run it.

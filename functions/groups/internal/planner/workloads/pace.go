@@ -120,7 +120,9 @@ func (j *Judge) NoteMove(s *Standing, pod *corev1.Pod) {
 	}
 	record.Several = s.several()
 	record.Led = j.led(s)
-	if j.failsByItself(s, pod) && !j.mayBeEvicted(pod, s.Record) {
+	// The successor of a pod that drover moved was not failing beforehand.
+	owed := !s.Back() && CreatedSince(pod, record.Began)
+	if j.failsByItself(s, pod) && !j.mayBeEvicted(pod, s.Record) && !owed {
 		record.Unwell++
 	}
 	if revision := workload.Revision(pod); s.readyRevisions[revision] {

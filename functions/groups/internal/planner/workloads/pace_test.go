@@ -41,6 +41,17 @@ func oneMoved(w *world, to string, age time.Duration) *corev1.Pod {
 	return w.StartPod("shop", to, age)
 }
 
+// lateAfterAll has three of four pods ready, as before its move. One is ready only since then, and the one that moved is not.
+func lateAfterAll(w *world, unwell int) {
+	draining(w, 1, 1)
+	w.Ready(w.StartPod("shop", "i-2", time.Hour), 10*time.Minute)
+	w.Running(w.StartPod("shop", "i-3", 16*time.Minute), 16*time.Minute)
+	w.Moved("shop", 3, 17*time.Minute, func(r *groupstate.Workload) {
+		r.Before.Pods = 4
+		r.Unwell = unwell
+	})
+}
+
 func hangsBesideASibling(w *world) {
 	draining(w, 1, 1)
 	w.Moved("shop", 3, time.Hour)
@@ -154,6 +165,8 @@ func TestAWorkloadsFirstPodGoesAlone(t *testing.T) {
 			w.Running(oneMoved(w, "i-4", 3*time.Minute), 3*time.Minute)
 			w.Deploy("shop", "i-3")
 		}},
+		{Name: "nor does one that had been given up on", Want: backToWork, Code: result.WorkloadNotBack, Given: func(w *world) { lateAfterAll(w, 0) }},
+		{Name: "unless the pod that moved was failing too", Want: "Permit shop-1", Given: func(w *world) { lateAfterAll(w, 1) }},
 		{Name: "none while pods that proved the change cease to be ready", Given: func(w *world) {
 			proved(w, 4, 8)
 			w.Lapse(w.Deploy("shop", "i-4")[0], time.Minute)
@@ -323,6 +336,33 @@ func TestAPodThatLeftJustAfterTheCensusIsWaitedFor(t *testing.T) {
 
 	if len(renewal.Claims.Permits) != 1 || len(next.Claims.Permits) != 0 {
 		t.Errorf("got the permits %+v and then %+v, want a renewal and then none", renewal.Claims.Permits, next.Claims.Permits)
+	}
+}
+
+func TestWhichPodsCountAsFailingBeforeTheyMoved(t *testing.T) {
+	for name, c := range map[string]struct {
+		given func(*world)
+		want  int
+	}{
+		"one that fails on its old node": {want: 1, given: func(w *world) { w.Crash(draining(w, 1, 2)[0], 9) }},
+		"not the successor of one that moved": {given: func(w *world) {
+			draining(w, 0, 2)
+			w.Moved("shop", 3, 10*time.Minute)
+			w.Crash(w.StartPod("shop", "i-1", 5*time.Minute), 9)
+		}},
+		"nor one that recovered before it could go": {given: func(w *world) {
+			pod := draining(w, 1, 2)[0]
+			w.Moved("shop", 4, time.Minute, func(r *groupstate.Workload) { r.Unwell = 1 })
+			drain.Permits{Pods: []drain.Permit{{Pod: pod.UID, Until: w.Now.Add(time.Minute), IfUnready: true}}}.Write(w.Nodes["i-1"])
+		}},
+	} {
+		w := plannertest.New(t, "")
+		c.given(w)
+		plan, _ := w.Decide(planner.Decide)
+		record, changed := plan.Claims.Records[plannertest.WorkloadID("shop")]
+		if !changed || record.Unwell != c.want {
+			t.Errorf("%s: got %+v, want %d unwell", name, plan.Claims.Records, c.want)
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodedrover/drover/functions/groups/internal/action"
 	"github.com/nodedrover/drover/functions/groups/internal/census"
+	"github.com/nodedrover/drover/shared/kube"
 	"github.com/nodedrover/drover/shared/kube/drain"
 	"github.com/nodedrover/drover/shared/kube/podrules"
 	"github.com/nodedrover/drover/shared/kube/workload"
@@ -119,6 +120,7 @@ func (g *grant) hasLeeway(s *Standing, pod *corev1.Pod) bool {
 // decide gives, renews or withdraws a pod's permit, and reports whether it has one.
 func (g *grant) decide(s *Standing, pod *corev1.Pod, allowed bool) bool {
 	now := g.d.Now
+	g.noteRecovery(s, pod)
 	held := g.permits.For(pod)
 	lost := g.lost(s, pod)
 	if !allowed {
@@ -141,6 +143,19 @@ func (g *grant) decide(s *Standing, pod *corev1.Pod, allowed bool) bool {
 		g.permits.Left = append(g.permits.Left, s.ID)
 	}
 	return true
+}
+
+// noteRecovery takes back the permit of a failing pod that has become ready where it is.
+// It no longer accounts for a pod that fails on a new node.
+func (g *grant) noteRecovery(s *Standing, pod *corev1.Pod) {
+	wasFailing := func(permit drain.Permit) bool { return permit.Pod == pod.UID && permit.IfUnready }
+	if s.Record.Unwell == 0 || !kube.PodReady(pod) || !slices.ContainsFunc(g.permits.Pods, wasFailing) || !g.MayRecord(s.ID) {
+		return
+	}
+	record := s.Record
+	record.Unwell--
+	g.SetRecord(s.ID, record)
+	g.set(drain.Permit{Pod: pod.UID})
 }
 
 func (g *grant) set(permit drain.Permit) {

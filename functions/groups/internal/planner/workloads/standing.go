@@ -135,7 +135,7 @@ func (j *Judge) compareWithBefore(s *Standing) {
 		return
 	}
 	before := s.Record.Before
-	enoughReady := s.Now.Ready >= before.Ready
+	enoughReady := s.Now.Ready >= j.readyAsBefore(s)
 	// With as many ready as before, or with a leader, a pod that runs and is not ready stands by.
 	mayStandBy := enoughReady || (s.Now.Ready > 0 && j.led(s))
 	for _, pod := range s.Pods {
@@ -154,6 +154,24 @@ func (j *Judge) compareWithBefore(s *Standing) {
 	if !s.Whole || (s.onProbation && s.ProvedOn == 0) {
 		s.Stalled = j.whyStalled(s)
 	}
+}
+
+// readyAsBefore returns how many ready pods make the workload as it was. A pod that had been
+// given up on, and has become ready after all, must not pass for the return of one that moved.
+func (j *Judge) readyAsBefore(s *Standing) int {
+	record := s.Record
+	if s.HasStandbys() {
+		return record.Before.Ready // Its pods take turns to be ready.
+	}
+	late := 0
+	for _, pod := range s.Pods {
+		givenUpOn := record.Began.Sub(pod.CreationTimestamp.Time) > j.Timeout()
+		if givenUpOn && kube.PodReady(pod) && workload.ReadinessChanged(pod).After(record.Began) {
+			late++
+		}
+	}
+	possible := max(record.Before.Pods-record.Unwell, record.Before.Ready)
+	return min(record.Before.Ready+late, possible)
 }
 
 // lags reports whether a pod is newly unready.
