@@ -43,6 +43,27 @@ faults:
     needs: [[shrink, shrink-to-min, grow]]
     shows: {kind: wrong-desired, message: "the owner resized it within seconds of drover's ExitStandby$"}
 
+  - name: resize-races-owner
+    description: >-
+      Auto Scaling has no conditional write. If the owner grows the group while drover's read
+      lags, a request for a smaller size overwrites that figure, and Auto Scaling may end a node.
+    plans: [resize-races-owner]
+    needs: [[scale-up], [grow]]
+    shows: {kind: wrong-desired, message: "the owner resized it within seconds of drover's SetDesiredCapacity$"}
+    consequences:
+      - {kind: caused-scale-in, message: 'after groups lowered the desired capacity of'}
+      - {kind: terminated-undrained, message: '^groups terminated \S+ while it ran \S+$'}
+
+  - name: unwind-races-launch
+    description: >-
+      An unwind lowers desired capacity by what has not launched. If Auto Scaling has just
+      replaced an instance that drover ended, and the read lags, it then chooses a node to end.
+    plans: [unwind-races-launch]
+    needs: [[health-event], [quarantine, rollback, abort, alarm]]
+    shows: {kind: caused-scale-in, message: 'after groups lowered the desired capacity of'}
+    consequences:
+      - {kind: terminated-undrained, message: '^groups terminated \S+ while it ran \S+$'}
+
   - name: lower-max-skips-budgets
     description: >-
       A deploy writes a lower maximum at once, as when it takes back a group that kept a surplus.
