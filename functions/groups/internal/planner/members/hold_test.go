@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/members"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
@@ -40,5 +41,18 @@ func TestANodeIsNotFreeUntilItsPodsAndVolumesHaveBeenRead(t *testing.T) {
 	w := plannertest.New(t, "")
 	if hold := members.Hold(draft.New(w.Snapshot()), *w.Member("i-1"), w.Nodes["i-1"]); !hold.Has(result.FactUnread) {
 		t.Errorf("got %+v, want an unread fact", hold)
+	}
+}
+
+func TestANodeIsNotFreeWhileItsPodsOrVolumesCannotBeRead(t *testing.T) {
+	for name, given := range map[string]func(*world){
+		"its pods":    func(w *world) { w.UnreadablePods = []string{"i-1"} },
+		"the volumes": func(w *world) { w.Unreadable = []facts.Need{facts.NeedVolumes} },
+	} {
+		w := plannertest.New(t, "")
+		given(w)
+		if hold := members.Hold(draft.New(w.Informed()), *w.Member("i-1"), w.Nodes["i-1"]); !hold.Has(result.FactUnread) {
+			t.Errorf("%s: got %+v, want an unread fact", name, hold)
+		}
 	}
 }
