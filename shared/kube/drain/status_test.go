@@ -166,6 +166,7 @@ func TestBlocker(t *testing.T) {
 		{drain.Budget, true, "pod shop/web is protected by disruption budget shop/pdb"},
 		{drain.TwoBudgets, true, "pod shop/web matches more than one disruption budget (shop/pdb), so Kubernetes will not evict it"},
 		{drain.DoNotDisrupt, true, "pod shop/web is annotated karpenter.sh/do-not-disrupt"},
+		{drain.Held, true, "pod shop/web detail"},
 		{drain.Denied, true, "the eviction of pod shop/web is refused: detail"},
 		{drain.Exiting, false, "pod shop/web has not exited"},
 		{drain.Volume, false, "volume detail is still attached"},

@@ -70,11 +70,13 @@ func TestWhichPodsHoldTheirNode(t *testing.T) {
 		{name: "a bare pod that is safe to evict", pod: []string{bare, safe("true")}},
 		{name: "a bare pod that is exiting", pod: []string{bare, exiting}},
 		{name: "a bare pod that has finished", pod: []string{bare, finished}},
+		{name: "a bare pod that belongs to its node", pod: []string{bare, "metadata: {annotations: {" + podrules.DaemonPodAnnotation + ": 'true'}}"}},
 		{name: "a mirror pod", pod: []string{bare, "metadata: {annotations: {kubernetes.io/config.mirror: x}}"}},
 		{name: "a bare pod that runs to completion", pod: []string{bare, job}, awaited: true},
 		{name: "a Job", pod: []string{job}, awaited: true},
 		{name: "a Job that is safe to evict", pod: []string{job, safe("true")}},
 		{name: "a Job that is safe on completion", pod: []string{job, safe("on-completion")}, awaited: true},
+		{name: "a Job that is exiting", pod: []string{job, exiting}},
 		{name: "a Job that has finished", pod: []string{job, finished}},
 		{name: "a replica that is safe on completion", pod: []string{safe("on-completion")}, hold: unsafe + "on-completion"},
 		{name: "not safe to evict", pod: []string{safe("false")}, hold: unsafe + "false"},
@@ -145,6 +147,20 @@ func TestAnEphemeralVolumeGoesWithItsPod(t *testing.T) {
 		"metadata: {namespace: shop, name: web, ownerReferences: [{controller: true}]}", "spec: {volumes: [{name: tmp, ephemeral: {}}]}"))
 	if got := m.Hold(now); got != "" {
 		t.Errorf("got %q, want no hold", got)
+	}
+}
+
+func TestTheFirstLocalClaimThatOutlivesItsPodIsNamed(t *testing.T) {
+	const local = ": {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [ip-1]}]}]}"
+	m := machine(t)
+	for _, claim := range []string{"shop/web-tmp", "shop/web-logs", "shop/web-data", "shop/web-cache", "shop/web-index"} {
+		overlay(t, &m.Volumes, claim+local)
+	}
+	m.Pods = append(m.Pods, overlay(t, &corev1.Pod{},
+		"metadata: {namespace: shop, name: web, ownerReferences: [{controller: true}]}",
+		"spec: {volumes: [{name: cache, ephemeral: {}}, {name: data, persistentVolumeClaim: {claimName: web-data}}]}"))
+	if got, want := m.Hold(now), "node ip-1.ec2.internal has the local volume of claim shop/web-data"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
