@@ -25,6 +25,8 @@ func TestAFullReservationIsNamedWithTheWayOut(t *testing.T) {
 		"the group targets one":              {message: shortage, targets: true, want: true},
 		"a shortage with no reservation":     {message: shortage},
 		"another failure":                    {message: "The image id does not exist", targets: true},
+		"the reservation has none available": {message: "The reservation has no available capacity", want: true},
+		"it cannot fulfill the request":      {message: "Unable to fulfill the request from the reservation", want: true},
 		"the group terminates first already": {manifest: "rollout: {strategy: terminate-first}", message: exceeded},
 	} {
 		w := plannertest.New(t, c.manifest)

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
 	"github.com/nodedrover/drover/functions/groups/internal/facts"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/draft"
 	"github.com/nodedrover/drover/functions/groups/internal/planner/plannertest"
@@ -35,6 +37,8 @@ func TestWhichFailedLaunchesRestoreTheLastGoodTemplates(t *testing.T) {
 	failedAgo := func(d time.Duration) func(*world) {
 		return func(w *world) { w.LaunchFailure.At = w.Ago(d) }
 	}
+	afterPromotion := func(w *world) { w.LaunchFailure.At = w.Stored.LiveSince.Add(w.Spec.Rollout.JoinTimeout) }
+	neverServed := func(w *world) { w.Member("i-1").State = types.LifecycleStateTerminating }
 	type given = []func(*world)
 	for name, c := range map[string]struct {
 		message string
@@ -57,6 +61,10 @@ func TestWhichFailedLaunchesRestoreTheLastGoodTemplates(t *testing.T) {
 		"a quota for a new type":           {overQuota, given{otherType}, true},
 		"that has not lasted":              {noCapacity, given{otherType, failedAgo(55 * time.Minute)}, false},
 		"of which the group has had some":  {noCapacity, given{otherType, launchedBefore}, false},
+		"that has lasted just joinTimeout": {noCapacity, given{otherType, afterPromotion}, true},
+		"with no change of template":       {keyRefused, given{func(w *world) { w.Stored.LastGood = w.Stored.Live }}, false},
+		"before a trial that began late":   {keyRefused, given{failedAgo(2 * time.Hour), func(w *world) { w.Stored.LiveSince = w.Ago(3 * time.Hour) }}, false},
+		"of which none got into service":   {"Something is amiss.", given{launchedBefore, neverServed}, true},
 		"a spot instance that was taken":   {diedWith + "Server.SpotInstanceTermination", nil, false},
 		"an instance that somebody ended":  {diedWith + "Client.UserInitiatedShutdown", nil, false},
 		"a failed join, which is not this": {"Instance failed to complete user's Lifecycle Action", nil, false},

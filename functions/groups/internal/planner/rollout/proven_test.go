@@ -57,6 +57,7 @@ func TestWhenAnImageIsPublishedAsProven(t *testing.T) {
 		"but not within the bake time":      {"replace", given{held(9 * time.Minute)}, false},
 		"nor while a node is on its way":    {"replace", given{held(time.Hour), leaving(groupstate.Waiting)}, false},
 		"nor before a first node has baked": {"replace", given{held(time.Hour), unbaked}, false},
+		"nor while the pods cannot be read": {"replace", given{held(time.Hour), func(w *world) { w.UnreadablePods = []string{"i-1"} }}, false},
 		"and only once":                     {"replace", given{held(time.Hour), func(w *world) { w.Stored.Run.Published = true }}, false},
 		"when only a stuck node is left":    {"replace", given{lastNode, leaving(groupstate.Stuck)}, true},
 		"or a parked one":                   {"replace", given{lastNode, leaving(groupstate.Waiting), func(w *world) { w.Stored.Disruptions[0].Parked = true }}, true},
