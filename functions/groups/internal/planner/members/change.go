@@ -124,7 +124,8 @@ func swapsOutdated(d *draft.Draft) bool {
 	})
 }
 
-// refsWithImages runs for every pair of groups, so it copies no template.
+// refsWithImages returns another group's templates that have one of the images.
+// It runs for every pair of groups, so it copies no template.
 func refsWithImages(state *groupstate.State, images []string) []asg.Ref {
 	var refs []asg.Ref
 	for _, templates := range [][]built.Template{state.Live.Templates, state.LastGood.Templates} {

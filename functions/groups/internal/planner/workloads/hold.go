@@ -13,15 +13,12 @@ import (
 
 // This file decides when a workload's troubles keep its working pods, and so their nodes, where they are.
 
-// Held is blocked when a node has a working pod of a workload that is not back. Such a
-// workload may run but be unable to restart, so each pod that moved would be lost.
+// Held is blocked when a node has a working pod that would be lost if it moved, as one of a
+// workload that runs but cannot restart. whyHolding has the cases.
 func (j *Judge) Held(node *corev1.Node) result.Result {
 	for _, pod := range j.Census.On(node.Name) {
 		id := workload.Of(pod)
-		if id == "" || pod.DeletionTimestamp != nil {
-			continue
-		}
-		if !j.mayHold(id, pod) {
+		if id == "" || pod.DeletionTimestamp != nil || !j.mayHold(id, pod) {
 			continue
 		}
 		s := j.Standing(id)

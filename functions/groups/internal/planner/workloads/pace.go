@@ -74,8 +74,8 @@ func (j *Judge) starting(s *Standing) int {
 		undecided := j.exposed(pod) && j.idle(pod) && s.trusted(pod) && !j.standsBy(s, pod) && !j.unreadyTooLong(pod)
 		justMade := (age < moment || undecided) && workload.Restarts(pod) == 0
 		// The last ready pod gives another all the time that a start may take.
-		lastHope := s.Now.Ready == 1 && !s.Record.Led && age < j.Timeout() && workload.Restarts(pod) < workload.LoopRestarts && !j.broken(pod)
-		if justMade || lastHope {
+		mayYetServe := s.Now.Ready == 1 && !s.Record.Led && age < j.Timeout() && workload.Restarts(pod) < workload.LoopRestarts && !j.broken(pod)
+		if justMade || mayYetServe {
 			n++
 		}
 	}

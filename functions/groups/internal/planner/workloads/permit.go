@@ -146,7 +146,7 @@ func (g *grant) decide(s *Standing, pod *corev1.Pod, allowed bool) bool {
 }
 
 // noteRecovery takes back the permit of a failing pod that has become ready where it is.
-// It no longer accounts for a pod that fails on a new node.
+// That pod was counted as unwell, which would otherwise excuse another's failure on a new node.
 func (g *grant) noteRecovery(s *Standing, pod *corev1.Pod) {
 	wasFailing := func(permit drain.Permit) bool { return permit.Pod == pod.UID && permit.IfUnready }
 	if s.Record.Unwell == 0 || !kube.PodReady(pod) || !slices.ContainsFunc(g.permits.Pods, wasFailing) || !g.MayRecord(s.ID) {

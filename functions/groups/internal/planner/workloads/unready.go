@@ -148,7 +148,7 @@ func (j *Judge) troubled() []workload.ID {
 	}
 	j.troubledIDs = []workload.ID{}
 	for _, pod := range j.Census.Unsteady() {
-		if (!kube.PodReady(pod) || workload.Shaky(pod, j.d.Now)) && j.answersFor(pod) && workload.Judged(pod) {
+		if j.answersFor(pod) && workload.Judged(pod) {
 			j.troubledIDs = append(j.troubledIDs, workload.Of(pod))
 		}
 	}
